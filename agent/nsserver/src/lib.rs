@@ -1,0 +1,1 @@
+//! A client for Couchbase Server's cluster manager.

@@ -1,0 +1,3 @@
+//! Ballast's agent for one namespace.
+
+fn main() {}

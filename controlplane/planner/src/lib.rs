@@ -1,0 +1,1 @@
+//! The pure planner: what to do next, the forecast and the plan life cycle.

@@ -1,0 +1,3 @@
+//! Ballast's control plane.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Inspect Ballast's clusters and approve its plans.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! couchbase.com/v2 manifests: reading, validation and CRDs.

@@ -1,0 +1,1 @@
+//! Ballast's vocabulary: observations, steps, guards, findings and plans.

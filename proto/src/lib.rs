@@ -1,0 +1,1 @@
+//! Ballast's gRPC API and its conversions to the model.

@@ -1,0 +1,1 @@
+//! Checks Ballast's promises from outside.

@@ -1,0 +1,1 @@
+//! A simulated ns_server, as a pure state machine.
