@@ -1,0 +1,3 @@
+//! Real Kubernetes, a simulated Couchbase Server and a referee.
+
+pub mod bed;
