@@ -1,0 +1,73 @@
+//! The budget that keeps Ballast from looping.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Pace, Time};
+
+/// What has gone wrong for one place since it last made progress.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Attempts {
+    /// The class that the place belongs to, so that its next member inherits the budget.
+    pub class: String,
+    pub setbacks: Vec<Setback>,
+    /// How many new members have been made for it.
+    pub newcomers: u32,
+    /// The reason for the latest setback.
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setback {
+    pub kind: SetbackKind,
+    pub at: Time,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SetbackKind {
+    RebalanceFailed,
+    MemberLost,
+    PodRecreated,
+}
+
+impl Attempts {
+    pub const SETBACKS_MAX: usize = 8;
+    pub const NEWCOMERS_MAX: u32 = 2;
+    const WINDOW: Duration = Duration::from_secs(3600);
+
+    /// Recreated pods are forgiven after an hour. The rest are not: a rebalance that takes ten minutes
+    /// to fail would otherwise be retried for ever.
+    fn counts_at(setback: &Setback, time: Time, pace: Pace) -> bool {
+        setback.kind != SetbackKind::PodRecreated || time.since(setback.at) < pace.scale(Self::WINDOW)
+    }
+
+    pub fn count_at(&self, time: Time, pace: Pace) -> usize {
+        self.setbacks.iter().filter(|setback| Self::counts_at(setback, time, pace)).count()
+    }
+
+    pub fn recreations_at(&self, time: Time, pace: Pace) -> usize {
+        let recreations = self.setbacks.iter().filter(|setback| setback.kind == SetbackKind::PodRecreated);
+        recreations.filter(|setback| Self::counts_at(setback, time, pace)).count()
+    }
+
+    /// When the latest rebalance failed.
+    pub fn last_failure(&self) -> Option<Time> {
+        let failure = self.setbacks.iter().rev().find(|setback| setback.kind == SetbackKind::RebalanceFailed);
+        failure.map(|setback| setback.at)
+    }
+
+    /// Whether no further rebalance may be tried. Time does not change this.
+    pub fn bars_rebalance(&self) -> bool {
+        self.setbacks.len() >= Self::SETBACKS_MAX && self.last_failure().is_some()
+    }
+
+    pub(super) fn charge(&mut self, kind: SetbackKind, reason: &str, now: Time, pace: Pace) {
+        self.setbacks.retain(|setback| Self::counts_at(setback, now, pace));
+        self.setbacks.push(Setback { kind, at: now });
+        // A recreation's reason would hide why the rebalance failed, which is what a person needs.
+        if kind != SetbackKind::PodRecreated || self.last_failure().is_none() {
+            self.reason = reason.into();
+        }
+    }
+}
