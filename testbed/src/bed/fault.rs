@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 
 /// One thing done to a running bed. In YAML and JSON the variant's name is the only key of a map, as in
@@ -49,11 +50,19 @@ pub enum Fault {
         #[arg(value_name = "NS/POD")]
         pod: Name,
     },
-    /// Make servers take this long to warm their buckets up when they next start
+    /// Make servers take this much longer to load each bucket
     SlowWarmup {
         /// A pod, or a cluster for all its present and future pods
         #[arg(value_name = "NS/NAME")]
         target: Name,
+        /// Simulated seconds, which --speed divides
+        #[arg(long, value_name = "N")]
+        seconds: u32,
+    },
+    /// Make a cluster's rebalances take this much longer
+    SlowRebalance {
+        #[arg(value_name = "NS/NAME")]
+        cluster: Name,
         /// Simulated seconds, which --speed divides
         #[arg(long, value_name = "N")]
         seconds: u32,
@@ -80,12 +89,55 @@ pub enum Fault {
     },
     /// Start the control plane if it is down
     StartControlplane {},
-    /// Lift the faults on one pod or cluster; with no name, lift all and start whatever is stopped
+    /// Lift the faults that were aimed at a name; with no name, lift all and start whatever is stopped
+    #[command(visible_alias = "heal")]
     Clear {
         #[arg(value_name = "NS/NAME")]
         #[serde(default)]
         target: Option<Name>,
     },
+}
+
+impl Fault {
+    /// Refuses what the types let through.
+    pub fn check(&self) -> anyhow::Result<()> {
+        if let Self::FailRebalance { times, forever, reason, .. } = self {
+            ensure!(!(*forever && times.is_some()), "give either times or forever, not both");
+            ensure!(*times != Some(0), "times must be at least 1");
+            ensure!(
+                is_atom(reason),
+                "the reason must be an Erlang atom such as not_all_nodes_are_ready_yet: \
+                 up to 255 letters, digits and '_', the first a lower-case letter"
+            );
+        }
+        Ok(())
+    }
+
+    /// The pod or cluster at which the fault stays aimed until it is cleared.
+    pub(super) fn lasting_target(&self) -> Option<&Name> {
+        match self {
+            Self::FailRebalance { cluster: target, .. }
+            | Self::SlowRebalance { cluster: target, .. }
+            | Self::BlockPort { target }
+            | Self::WithholdDns { target }
+            | Self::SlowWarmup { target, .. }
+            | Self::CutOff { pod: target } => Some(target),
+            Self::Crash { .. }
+            | Self::StopKubelet { .. }
+            | Self::StartKubelet { .. }
+            | Self::KillAgent { .. }
+            | Self::StartAgent {}
+            | Self::KillControlplane { .. }
+            | Self::StartControlplane {}
+            | Self::Clear { .. } => None,
+        }
+    }
+}
+
+fn is_atom(text: &str) -> bool {
+    text.len() <= 255
+        && text.starts_with(|first: char| first.is_ascii_lowercase())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 /// A namespaced name, written `NS/NAME`, or `NAME` in the namespace `default`.
@@ -135,5 +187,38 @@ impl From<Name> for String {
 impl fmt::Display for Name {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}/{}", self.namespace, self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn checked(yaml: &str) -> anyhow::Result<Fault> {
+        let fault: Fault = serde_saphyr::from_str(yaml)?;
+        fault.check()?;
+        Ok(fault)
+    }
+
+    #[test]
+    fn a_name_without_a_namespace_is_in_default() {
+        assert_eq!(
+            checked("crash: {pod: cb-0}").unwrap(),
+            Fault::Crash { pod: Name::new("default", "cb-0") }
+        );
+    }
+
+    #[test]
+    fn bad_faults_are_refused_with_the_cause() {
+        for (yaml, cause) in [
+            ("fail-rebalance: {cluster: cb, times: 0, reason: x}", "at least 1"),
+            ("fail-rebalance: {cluster: cb, times: 1, forever: true, reason: x}", "not both"),
+            ("fail-rebalance: {cluster: cb, reason: 'No atom'}", "Erlang atom"),
+            ("fail-rebalance: {cluster: a/b/c, reason: x}", "NAMESPACE/NAME"),
+            ("kill-agent: {stay: true}", "stay-down"),
+        ] {
+            let error = checked(yaml).unwrap_err().to_string();
+            assert!(error.contains(cause), "{yaml}: {error}");
+        }
     }
 }

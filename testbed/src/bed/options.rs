@@ -1,6 +1,9 @@
 //! What a bed is made of.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
 
 /// The choices behind `ballast-testbed up` and [`Bed::start`](super::Bed::start).
 #[derive(Clone, Debug, clap::Args)]
@@ -12,7 +15,7 @@ pub struct Options {
     #[arg(long)]
     pub bare: bool,
     /// Number of Kubernetes nodes, named host-0, host-1, ... and spread over zone-a, zone-b and zone-c
-    #[arg(long, value_name = "N", default_value_t = HOSTS_DEFAULT, value_parser = clap::value_parser!(u8).range(1..=200))]
+    #[arg(long, value_name = "N", default_value_t = HOSTS_DEFAULT)]
     pub hosts: u8,
     /// Divides the simulated server's delays and Ballast's own pauses and deadlines
     #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = parse_speed)]
@@ -23,16 +26,27 @@ pub struct Options {
 }
 
 const HOSTS_DEFAULT: u8 = 3;
+const SPEEDS: RangeInclusive<f64> = 0.01..=1000.0;
+const SPEED_ADVICE: &str = "the speed must be a number from 0.01 to 1000";
 
 impl Options {
     /// Three hosts, real time, with Ballast.
     pub fn new(dir: impl Into<PathBuf>) -> Self {
         Self { dir: dir.into(), bare: false, hosts: HOSTS_DEFAULT, speed: 1.0, crds: None }
     }
+
+    pub(super) fn check(&self) -> anyhow::Result<()> {
+        ensure!((1..=200).contains(&self.hosts), "a bed has from 1 to 200 hosts, not {}", self.hosts);
+        ensure!(SPEEDS.contains(&self.speed), SPEED_ADVICE);
+        if let Some(crds) = &self.crds {
+            crds.metadata().with_context(|| format!("cannot read --crds {crds:?}"))?;
+        }
+        Ok(())
+    }
 }
 
 /// A clap value parser for `--speed`.
 pub fn parse_speed(text: &str) -> Result<f64, String> {
-    let speed = text.parse().ok().filter(|speed| (0.01..=1000.0).contains(speed));
-    speed.ok_or_else(|| "expected a number from 0.01 to 1000".to_owned())
+    let speed = text.parse().ok().filter(|speed| SPEEDS.contains(speed));
+    speed.ok_or_else(|| SPEED_ADVICE.to_owned())
 }
