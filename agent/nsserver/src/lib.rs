@@ -1,1 +1,14 @@
-//! A client for Couchbase Server's cluster manager.
+//! Everything that the agent does towards Couchbase Server's cluster manager, ns_server.
+//!
+//! Make one [`Client`] for the process and one [`Watcher`] for each cluster. Tell the watcher where the members
+//! are with [`Targets`], read what it finds as a [`Sight`], and act with [`Watcher::perform`].
+
+mod perform;
+mod rest;
+mod targets;
+mod watch;
+
+pub use perform::{Context, Failure, StoragePaths};
+pub use rest::Client;
+pub use targets::{Credentials, Target, Targets};
+pub use watch::{MemberSight, Sight, Watcher};
