@@ -19,6 +19,8 @@ mod servers;
 mod start;
 mod storage;
 mod tasks;
+#[cfg(test)]
+mod tests;
 mod tools;
 
 use std::collections::{BTreeMap, BTreeSet};

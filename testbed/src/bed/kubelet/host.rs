@@ -1,6 +1,7 @@
 //! One Kubernetes node: its registration, its lease, and the switch on its kubelet.
 
 use std::net::Ipv4Addr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -71,7 +72,7 @@ impl Host {
         Ok(())
     }
 
-    pub async fn keep_lease(&self) -> Result<()> {
+    pub async fn keep_lease(self: Arc<Self>) -> Result<()> {
         let leases = Api::<Lease>::namespaced(self.client.clone(), "kube-node-lease");
         let mut running = self.running.subscribe();
         loop {

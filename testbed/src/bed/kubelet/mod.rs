@@ -48,8 +48,8 @@ impl Kubelets {
             (0..options.hosts).map(|index| Arc::new(Host::new(index, block.host(index), client.clone())));
         let kubelets = Self(hosts.map(|host| (host.name.clone(), host)).collect());
         kubelets.start_all().await?;
-        for host in kubelets.0.values().cloned() {
-            tasks.spawn("lease keeper", async move { host.keep_lease().await });
+        for host in kubelets.0.values() {
+            tasks.spawn("lease keeper", host.clone().keep_lease());
         }
         tasks.spawn("volume wiper", wipe_deleted(objects.volumes.clone(), servers.clone()));
         let surroundings = Surroundings { client: client.clone(), objects, servers, speed: options.speed };

@@ -8,14 +8,13 @@ use super::credentials::{AUTHORITY, CERTIFICATE, KEY, SERVICE_ACCOUNT_KEY, TOKEN
 use crate::bed::addresses::{Block, Port};
 use crate::bed::tools::{self, Tools};
 
-/// Those that act on what an operator creates or depends on.
-const CONTROLLERS: [&str; 21] = [
+/// Those that act on what an operator creates or depends on. Endpoints may not hold loopback addresses,
+/// so their controllers could only fail.
+const CONTROLLERS: [&str; 19] = [
     "clusterrole-aggregation-controller",
     "cronjob-controller",
     "deployment-controller",
     "disruption-controller",
-    "endpoints-controller",
-    "endpointslice-controller",
     "ephemeral-volume-controller",
     "garbage-collector-controller",
     "job-controller",
@@ -59,7 +58,6 @@ pub fn api_server(tools: &Tools, block: Block) -> Command {
         "--authorization-mode=RBAC",
         "--service-account-issuer=https://kubernetes.default.svc",
         "--service-cluster-ip-range=10.96.0.0/16",
-        // Endpoints may not be loopback addresses.
         "--endpoint-reconciler-type=none",
         // Hosts are ready from birth, so they need not wait for a controller to lift this plugin's taint.
         "--disable-admission-plugins=TaintNodesByCondition",

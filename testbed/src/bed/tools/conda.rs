@@ -1,5 +1,6 @@
 //! Programs from conda-forge, whose checksums micromamba verifies.
 
+use std::env;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -17,17 +18,17 @@ pub async fn fetch(micromamba: &Path, package: Package, scratch: &Path, out: &Pa
     };
     let prefix = scratch.join("prefix");
     let mut command = Command::new(micromamba);
-    command.args([
-        "create",
-        "--yes",
-        "--quiet",
-        "--override-channels",
-        "--channel",
-        "conda-forge",
-        "--prefix",
-    ]);
+    command.args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"]);
     command.arg(&prefix).args(specs);
-    // The usual caches may belong to another user.
+    // micromamba writes to the home folder and its caches, which may belong to another user. The user's
+    // settings, such as a mirror, still apply.
+    for (variable, file) in [("CONDARC", ".condarc"), ("MAMBARC", ".mambarc")] {
+        let settings = env::home_dir().map(|home| home.join(file)).filter(|path| path.is_file());
+        if let (None, Some(settings)) = (env::var_os(variable), settings) {
+            command.env(variable, settings);
+        }
+    }
+    command.env("HOME", scratch);
     command.env("MAMBA_ROOT_PREFIX", scratch.join("root"));
     command.env("CONDA_PKGS_DIRS", scratch.join("packages"));
     command.env("XDG_CACHE_HOME", scratch.join("cache"));

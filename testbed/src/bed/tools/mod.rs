@@ -30,8 +30,8 @@ pub struct Tools {
 impl Tools {
     /// Takes them from `PATH`, else from the build folder, installing them there first if need be.
     pub async fn ensure() -> Result<Self> {
-        let (etcd, kubernetes) = tokio::try_join!(Package::Etcd.ensure(), Package::Kubernetes.ensure())?;
-        let found = <[PathBuf; 5]>::try_from([etcd, kubernetes].concat());
+        let (etcd, kubernetes) = tokio::join!(Package::Etcd.ensure(), Package::Kubernetes.ensure());
+        let found = <[PathBuf; 5]>::try_from([etcd?, kubernetes?].concat());
         let [etcd, api_server, controller_manager, scheduler, kubectl] =
             found.ok().context("a tool is missing")?;
         Ok(Self { etcd, api_server, controller_manager, scheduler, kubectl })
