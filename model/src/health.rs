@@ -45,7 +45,6 @@ impl Health {
         let members: Vec<_> =
             cluster.members().filter(|member| member.record.stage < Stage::Released).collect();
         let statuses: Vec<_> = members.iter().map(|member| status_of(cluster, member)).collect();
-        let wanted = cluster.wanted.spec.as_ref().map(|spec| &spec.topology).or(ledger.map(|l| &l.accepted));
         let unavailable_because = unavailability(cluster, &members);
         let version_of = |m: &Member| m.node.and_then(|node| node.version).or(m.record.definition.version);
         let count = |number: usize| u32::try_from(number).unwrap_or(u32::MAX);
@@ -63,7 +62,7 @@ impl Health {
             }),
             uuid: ledger.and_then(|ledger| ledger.cluster_uuid.clone()),
             version: members.iter().filter(|member| member.is_live()).filter_map(version_of).min(),
-            nodes_wanted: count(wanted.map_or(0, |topology| topology.size())),
+            nodes_wanted: cluster.wanted.nodes,
             nodes_ready: count(statuses.iter().filter(|status| status.ready).count()),
             members: statuses,
             buckets: view.into_iter().flat_map(|view| view.buckets.keys().cloned()).collect(),

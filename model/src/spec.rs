@@ -14,6 +14,8 @@ use crate::{Config, Fingerprint};
 pub struct Wanted {
     /// Read even from a manifest that is otherwise invalid.
     pub paused: bool,
+    /// The sum of the classes' sizes, likewise, as far as it can be read.
+    pub nodes: u32,
     /// Absent when the CouchbaseCluster is invalid; `problems` then says why.
     pub spec: Option<Spec>,
     pub problems: Vec<Problem>,

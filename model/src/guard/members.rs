@@ -1,7 +1,17 @@
 //! Guards of the steps that make, join and remove members.
 
 use super::{Blocker, Checked, Scene, has_quorum, require, still};
-use crate::{Attempts, Life, MemberName, Membership, Probe, Service, Stage};
+use crate::{Attempts, Life, MemberName, Membership, Observation, Probe, Service, Stage};
+
+/// How many more members may be made: the larger of the old and new size, plus one, less those that there are.
+pub fn room(cluster: &Observation) -> usize {
+    let Some(ledger) = cluster.ledger() else { return 0 };
+    let counted = cluster.members().filter(|member| {
+        let has_pod = member.facts.pod.as_ref().is_some_and(|pod| !pod.terminating);
+        member.is_live() || (has_pod && member.membership() != Some(Membership::FailedOver))
+    });
+    (ledger.accepted.size().max(ledger.size_before as usize) + 1).saturating_sub(counted.count())
+}
 
 impl Scene<'_> {
     pub(super) fn create_member(
@@ -18,12 +28,11 @@ impl Scene<'_> {
         still(ledger.accepted.classes.contains_key(class), "the accepted spec has no such class")?;
         self.credentials()?;
         self.no_active_member_down()?;
-        let live = || ledger.members.values().filter(|record| record.stage < Stage::Retired);
-        let size_max = ledger.accepted.size().max(ledger.size_before as usize) + 1;
-        require(live().count() < size_max, || Blocker::NoRoom)?;
+        require(room(self.cluster) > 0, || Blocker::NoRoom)?;
+        let mut live = ledger.members.values().filter(|record| record.stage < Stage::Retired);
         let Some(place) = replaces else { return Ok(()) };
         still(
-            live().all(|record| record.replaces.as_ref() != replaces),
+            live.all(|record| record.replaces.as_ref() != replaces),
             "the place has a replacement already",
         )?;
         let spent = ledger.attempts.get(place).is_some_and(|attempts| {

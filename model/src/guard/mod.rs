@@ -7,6 +7,7 @@ mod members;
 mod rebalance;
 
 pub use failover::{has_quorum, loss_of_failing};
+pub use members::room;
 pub use rebalance::{HEALTH_PROOF, proven_at};
 
 use crate::{
@@ -76,8 +77,17 @@ fn still(condition: bool, otherwise: &'static str) -> Checked {
     require(condition, || Blocker::Outdated(otherwise))
 }
 
-/// Checks `step` against `cluster`. For a batch, [`Observation::record`] each cleared step and add it to
-/// `running` before checking the next, so that steps which exclude each other are never both cleared.
+/// Takes `step` into a batch: checks it, records it, and lists it as running, so that a later step of the
+/// batch which it excludes is not cleared as well.
+pub fn admit(step: &Step, cluster: &mut Observation, now: Time, pace: Pace) -> Checked {
+    check(step, cluster, now, pace)?;
+    cluster.record(step, now, pace);
+    if !step.is_ledger_only() {
+        cluster.running.push(step.clone());
+    }
+    Ok(())
+}
+
 pub fn check(step: &Step, cluster: &Observation, now: Time, pace: Pace) -> Checked {
     require(!cluster.wanted.paused && !cluster.deleting, || Blocker::HandsOff)?;
     if let Some(other) = cluster.running.iter().find(|other| excludes(step, other)) {

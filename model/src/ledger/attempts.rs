@@ -29,6 +29,8 @@ pub enum SetbackKind {
     RebalanceFailed,
     MemberLost,
     PodRecreated,
+    /// A rebalance that moved no member succeeded. It counts in case the server still asks for another.
+    Rebalanced,
 }
 
 impl Attempts {
@@ -36,10 +38,11 @@ impl Attempts {
     pub const NEWCOMERS_MAX: u32 = 2;
     const WINDOW: Duration = Duration::from_secs(3600);
 
-    /// Recreated pods are forgiven after an hour. The rest are not: a rebalance that takes ten minutes
-    /// to fail would otherwise be retried for ever.
+    /// What worked is forgiven after an hour. Failures are not: a rebalance that takes ten minutes to fail
+    /// would otherwise be retried for ever.
     fn counts_at(setback: &Setback, time: Time, pace: Pace) -> bool {
-        setback.kind != SetbackKind::PodRecreated || time.since(setback.at) < pace.scale(Self::WINDOW)
+        matches!(setback.kind, SetbackKind::RebalanceFailed | SetbackKind::MemberLost)
+            || time.since(setback.at) < pace.scale(Self::WINDOW)
     }
 
     pub fn count_at(&self, time: Time, pace: Pace) -> usize {
@@ -51,10 +54,14 @@ impl Attempts {
         recreations.filter(|setback| Self::counts_at(setback, time, pace)).count()
     }
 
-    /// When the latest rebalance failed.
+    /// When each rebalance that did not get there ended, oldest first.
+    pub fn failures(&self) -> impl Iterator<Item = Time> {
+        let is_rebalance = |kind| matches!(kind, SetbackKind::RebalanceFailed | SetbackKind::Rebalanced);
+        self.setbacks.iter().filter(move |setback| is_rebalance(setback.kind)).map(|setback| setback.at)
+    }
+
     pub fn last_failure(&self) -> Option<Time> {
-        let failure = self.setbacks.iter().rev().find(|setback| setback.kind == SetbackKind::RebalanceFailed);
-        failure.map(|setback| setback.at)
+        self.failures().last()
     }
 
     /// Whether no further rebalance may be tried. Time does not change this.

@@ -209,9 +209,10 @@ impl Recorder<'_> {
             live.any(|(name, record)| record.replaces.as_ref().unwrap_or(name) == place)
         });
         if moves.is_empty() {
-            // Charged in advance: if the server goes on calling itself unbalanced, this must end.
             let reason = "rebalances succeed, and the server still reports the cluster as unbalanced";
-            self.ledger.balancing.charge(SetbackKind::RebalanceFailed, reason, self.now, self.pace);
+            let balancing = &mut self.ledger.balancing;
+            balancing.setbacks.retain(|setback| setback.kind == SetbackKind::Rebalanced);
+            balancing.charge(SetbackKind::Rebalanced, reason, self.now, self.pace);
         } else {
             self.ledger.balancing = Attempts::default();
         }
