@@ -1,1 +1,15 @@
-//! The pure planner: what to do next, the forecast and the plan life cycle.
+//! The pure planner. [`next`] decides, the forecast unfolds that decision over time, and [`review`] turns
+//! both into plans, orders and a report.
+
+mod decision;
+mod forecast;
+mod lifecycle;
+mod patience;
+mod roster;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+pub use decision::{Decision, Proposal};
+pub use lifecycle::{Case, Order, Review, VerbError, abandon, approve, reject, retry, review};
+pub use rules::next;

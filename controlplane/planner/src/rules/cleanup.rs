@@ -1,0 +1,68 @@
+//! Removing what is no longer a member.
+
+use ballast_model::{ClaimState, Code, Member, Membership, Stage, Step, text};
+
+use super::Facts;
+use crate::decision::{Draft, Proposal};
+
+pub fn discard_unwanted_newcomers(draft: &mut Draft, facts: &Facts) {
+    for member in &facts.roster.unwanted {
+        let step = Step::Retire { member: member.name.clone(), lost: false };
+        draft.act(Proposal::new(step, "it holds nothing yet, and is no longer needed"));
+    }
+}
+
+pub fn remove_retired_members(draft: &mut Draft, facts: &Facts) {
+    let cluster = draft.cluster;
+    // A rebalance would try to contact these. One that is failed over leaves with the next rebalance instead.
+    for (name, node) in cluster.view().into_iter().flat_map(|view| &view.nodes) {
+        let awaits_rebalance = matches!(node.membership, Membership::Added | Membership::Recovering(_));
+        if awaits_rebalance && facts.ledger.has_retired(&cluster.name, name) {
+            draft.act(Proposal::new(Step::Eject { member: name.clone() }, "it is retired"));
+        }
+    }
+    for member in facts.roster.members.iter().filter(|member| !member.is_live() && member.node.is_none()) {
+        delete_objects(draft, member);
+    }
+    report_strays(draft, facts);
+}
+
+fn delete_objects(draft: &mut Draft, member: &Member) {
+    let has_pod = member.facts.pod.as_ref().is_some_and(|pod| !pod.terminating);
+    let has_claims = member.facts.claims.iter().any(|claim| claim.state != ClaimState::Deleting);
+    let name = member.name.clone();
+    if member.record.stage == Stage::Released && !member.record.keep_claims {
+        if has_pod || has_claims {
+            draft.act(Proposal::new(
+                Step::DeleteMember { member: name },
+                "the cluster no longer lists or needs it",
+            ));
+        }
+    } else if has_pod {
+        draft.act(Proposal::new(Step::DeletePod { member: name }, "the cluster no longer lists it"));
+    }
+}
+
+fn report_strays(draft: &mut Draft, facts: &Facts) {
+    for (name, objects) in &draft.cluster.facts {
+        let record = facts.ledger.members.get(name);
+        let claims = objects.claims.iter().filter(|claim| claim.state != ClaimState::Deleting);
+        let claims = text::list(claims.map(|claim| &claim.name));
+        if !claims.is_empty()
+            && record.is_none_or(|record| record.stage == Stage::Released && record.keep_claims)
+        {
+            let evidence =
+                format!("{name} is no longer a member; {claims} may hold the only copy of some data");
+            draft.remark(
+                Code::ClaimsKept,
+                name,
+                evidence,
+                "Delete the claims once you are sure that you do not need them.",
+            );
+        }
+        if record.is_none() && objects.pod.as_ref().is_some_and(|pod| !pod.terminating) {
+            let evidence = format!("pod {name} bears this cluster's labels and is not in its ledger");
+            draft.remark(Code::LeftoverMembers, name, evidence, "Delete the pod, or remove the labels.");
+        }
+    }
+}

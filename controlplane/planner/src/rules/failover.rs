@@ -1,0 +1,127 @@
+//! Active members that are down. Nothing else moves until they are back or failed over.
+
+use std::time::Duration;
+
+use ballast_model::{
+    Activity, Code, ConfigObject, Effect, Life, Member, MemberName, NodeStatus, Observation, Pace,
+    RecoveryPolicy, ServerView, Service, Step, Time,
+    config::{BUCKET_REPLICAS, FAILOVER_TIMEOUT_S, number},
+    guard, text,
+};
+
+use super::Facts;
+use crate::{
+    decision::{Draft, Proposal},
+    patience,
+};
+
+pub fn fail_over_dead_members(draft: &mut Draft, facts: &Facts) {
+    let cluster = draft.cluster;
+    if cluster.has_lost_all_data() {
+        return start_again(draft, facts);
+    }
+    let Some(view) = cluster.view() else { return };
+    let absent = || facts.roster.members.iter().filter(|member| member.is_active() && !member.is_up());
+    let due: Vec<_> = absent().filter(|member| is_due(cluster, member, draft.now, draft.pace)).collect();
+    let awaited: Vec<_> = absent().filter(|member| may_return(draft, view, member)).collect();
+    if due.is_empty() {
+        return;
+    }
+    let forced = !guard::has_quorum(cluster);
+    // Without quorum the server wants every node named that it cannot reach, active or not.
+    let inactive =
+        facts.roster.members.iter().filter(|m| forced && m.node.is_some() && !m.is_active() && m.is_down());
+    let mut members: Vec<_> = due.iter().copied().chain(inactive).map(|member| member.name.clone()).collect();
+    members.sort();
+    let loss = guard::loss_of_failing(cluster, &members);
+    if !awaited.is_empty() && (forced || !loss.is_none() || must_consult(view, &awaited)) {
+        let others = text::list(awaited.iter().map(|member| member.name));
+        let what =
+            format!("the failover of {} depends on whether {others} will come back", text::list(&members));
+        return draft.hold(cluster.name.clone(), what);
+    }
+    if !leaves_a_data_node(draft, facts, &members) {
+        return;
+    }
+    if matches!(view.activity, Activity::Rebalancing { .. }) {
+        let reason =
+            format!("{} must be failed over, which the server refuses meanwhile", text::list(&members));
+        return draft.act(Proposal::new(Step::StopRebalance, reason));
+    }
+    let by_policy = facts.ledger.accepted.recovery_policy == RecoveryPolicy::PrioritizeUptime
+        && members.iter().filter_map(|name| facts.roster.get(name)).all(|member| {
+            member.life == Life::Lost && draft.has_passed(down_since(view, member), timeout(view))
+        });
+    let reason = text::list(due.iter().map(|member| match member.life {
+        Life::Lost => format!("{} is lost and has no volumes to come back on", member.name),
+        _ => format!("{} has been down for longer than the auto-failover timeout", member.name),
+    }));
+    let effect = Effect::FailOver { members: members.clone(), forced, loss: loss.clone(), by_policy };
+    draft.act(Proposal::new(Step::FailOver { members, forced, loss }, reason).with([effect]));
+}
+
+/// Whether Ballast has stopped waiting for a member that is down. One that only the agent cannot reach
+/// is never due.
+pub fn is_due(cluster: &Observation, member: &Member, now: Time, pace: Pace) -> bool {
+    let Some(view) = cluster.view() else { return false };
+    let unhealthy = member.node.is_some_and(|node| node.status == NodeStatus::Unhealthy);
+    let overdue = now >= down_since(view, member) + pace.scale(patience_with_silence(view));
+    member.life == Life::Lost || (member.is_down() && unhealthy && overdue)
+}
+
+/// A silent member is left to the server first. Says so, and whether the wait is still on.
+fn may_return(draft: &mut Draft, view: &ServerView, member: &Member) -> bool {
+    let leaving = draft.cluster.ledger().and_then(|ledger| ledger.rebalance.as_ref());
+    if leaving.is_some_and(|intent| intent.moves.outgoing.contains(member.name)) || member.life == Life::Lost
+    {
+        return member.life != Life::Lost
+            && !draft.has_passed(down_since(view, member), patience_with_silence(view));
+    }
+    let what = format!("{} does not answer; it is failed over if it stays down", member.name);
+    !draft.wait_until(member.name, what, down_since(view, member), patience_with_silence(view))
+}
+
+/// A new pod gets the full time to start.
+pub(super) fn down_since(view: &ServerView, member: &Member) -> Time {
+    let pod_created_at = member.facts.pod.as_ref().map(|pod| pod.created_at);
+    member.facts.down_since.unwrap_or(view.steady_since).max(pod_created_at.unwrap_or_default())
+}
+
+fn timeout(view: &ServerView) -> Duration {
+    let seconds =
+        view.config.get(&ConfigObject::AutoFailover).and_then(|values| number(values, FAILOVER_TIMEOUT_S));
+    // The server takes no more than an hour.
+    seconds.map_or(patience::FAILOVER_TIMEOUT, |seconds| Duration::from_secs(seconds.min(3600)))
+}
+
+pub(super) fn patience_with_silence(view: &ServerView) -> Duration {
+    timeout(view) + patience::FAILOVER_GRACE
+}
+
+/// With two or more replicas a failover asks the other holders which copy is newest, and fails if one is down.
+fn must_consult(view: &ServerView, awaited: &[&Member]) -> bool {
+    awaited.iter().any(|member| member.runs(Service::Data))
+        && view
+            .config
+            .values()
+            .any(|values| number(values, BUCKET_REPLICAS).is_some_and(|replicas| replicas >= 2))
+}
+
+fn leaves_a_data_node(draft: &mut Draft, facts: &Facts, failing: &[MemberName]) -> bool {
+    let mut rest = facts.roster.members.iter().filter(|member| !failing.contains(member.name));
+    let leaves_one = rest.any(|member| member.is_active() && member.runs(Service::Data));
+    if !leaves_one {
+        let evidence =
+            format!("with {} down no data node is left, so the server cannot fail over", text::list(failing));
+        let remedy = "Bring back a data member. If none can return, delete their pods and claims, \
+                      and Ballast will offer to start again empty.";
+        draft.find(Code::MemberDown, &draft.cluster.name, evidence, remedy);
+    }
+    leaves_one
+}
+
+fn start_again(draft: &mut Draft, facts: &Facts) {
+    let uuid = facts.ledger.cluster_uuid.clone().unwrap_or_default();
+    let reason = "every data member is lost, and none has volumes to come back on";
+    draft.act(Proposal::new(Step::StartAgain, reason).with([Effect::StartAgain { uuid }]));
+}

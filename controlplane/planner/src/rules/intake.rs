@@ -1,0 +1,136 @@
+//! From what the user wrote to the accepted spec.
+
+use ballast_model::{
+    AdminSecret, Code, Effect, LedgerState, ProblemKind, RecoveryPolicy, Step, Topology, guard::Blocker, text,
+};
+
+use crate::{
+    decision::{Draft, Overdue, Proposal},
+    patience,
+    roster::Roster,
+};
+
+pub fn report_problems(draft: &mut Draft) {
+    let cluster = draft.cluster;
+    for problem in &cluster.wanted.problems {
+        let (code, remedy) = match problem.kind {
+            ProblemKind::Invalid => (
+                Code::InvalidManifest,
+                "Correct the field. Until then this resource changes nothing, and running members are still repaired.",
+            ),
+            ProblemKind::SecurityNotActedOn if !cluster.is_initialised() => (
+                Code::SecurityUnsupported,
+                "Ballast will not create a cluster that is less protected than its manifest asks. \
+                 Remove the field to go ahead without it.",
+            ),
+            ProblemKind::SecurityNotActedOn | ProblemKind::NotActedOn => {
+                (Code::FieldNotActedOn, "Remove the field, or arrange the same by other means.")
+            }
+        };
+        let evidence = text::quoted(&format!("{}: {}: {}", problem.object, problem.field, problem.message));
+        draft.remark(code, &problem.object, evidence, remedy);
+    }
+}
+
+pub fn report_admin_secret(draft: &mut Draft) {
+    let (name, problem) = match &draft.cluster.admin_secret {
+        AdminSecret::Usable { .. } | AdminSecret::Unnamed => return,
+        AdminSecret::Missing { name } => (name, "it does not exist"),
+        AdminSecret::Unusable { name, problem } => (name, problem.as_str()),
+    };
+    let evidence = format!("the admin Secret {name} cannot be used: {problem}");
+    let remedy = "Give the Secret the keys username and password. Ballast goes on as soon as it has them.";
+    draft.find(Code::AdminSecretUnusable, format!("Secret/{name}"), evidence, remedy);
+}
+
+/// Accepting a spec commits to all that it does to the present members, so it carries all those effects.
+pub fn accept_spec(draft: &mut Draft) {
+    let cluster = draft.cluster;
+    report_ledger(draft);
+    let Some(wanted) = cluster.wanted.spec.as_ref().map(|spec| &spec.topology) else { return };
+    let accepted = cluster.ledger().map(|ledger| &ledger.accepted);
+    let topology = wanted.fingerprint();
+    if accepted.is_some_and(|accepted| accepted.fingerprint() == topology) || refuse_impossible(draft, wanted)
+    {
+        return;
+    }
+    let step = Step::AcceptSpec { topology };
+    match draft.check(&step) {
+        Err(Blocker::Leftovers) => return report_leftovers(draft),
+        // Each of these has a wait or a finding of its own.
+        Err(Blocker::NoLedger | Blocker::SpecUnusable) => return,
+        _ => {}
+    }
+    let mut effects = Roster::new(cluster, wanted).effects();
+    let uptime = |topology: &Topology| topology.recovery_policy == RecoveryPolicy::PrioritizeUptime;
+    if cluster.is_initialised() && uptime(wanted) && !accepted.is_some_and(uptime) {
+        effects.push(Effect::PrioritizeUptime);
+    }
+    let reason = if accepted.is_some() { "the manifest has changed" } else { "the cluster is new" };
+    draft.act(Proposal::new(step, reason).with(effects));
+}
+
+fn report_ledger(draft: &mut Draft) {
+    let cluster = draft.cluster;
+    match &cluster.ledger {
+        LedgerState::Absent | LedgerState::Present(_) => {}
+        LedgerState::Foreign { since } => {
+            let what = "the ledger of an earlier resource of this name has not been removed yet".into();
+            let remedy = "If that cluster is gone for good, delete its ledger ConfigMap.";
+            let overdue = Overdue { after: patience::GARBAGE_COLLECTION, code: Code::LedgerUnusable, remedy };
+            draft.wait(&cluster.name, what, *since, overdue);
+        }
+        LedgerState::Unreadable { error } => {
+            let evidence = format!("the ledger cannot be read: {}", text::quoted(error));
+            let remedy = "Restore the ledger ConfigMap, or run the release of the agent that wrote it.";
+            draft.find(Code::LedgerUnusable, &cluster.name, evidence, remedy);
+        }
+    }
+}
+
+/// Initialising beside them would hide a cluster that may still hold somebody's data.
+fn report_leftovers(draft: &mut Draft) {
+    let cluster = draft.cluster;
+    let facts = || cluster.facts.iter();
+    let pods = facts().filter(|(_, facts)| facts.pod.is_some()).map(|(name, _)| format!("pod {name}"));
+    let claims = facts().flat_map(|(_, facts)| &facts.claims).map(|claim| format!("claim {}", claim.name));
+    let evidence = format!(
+        "there is no ledger, yet a cluster of this name has left {}",
+        text::quoted(&text::list(pods.chain(claims)))
+    );
+    let remedy = "Ballast touches none of them. To start an empty cluster, delete them or use another name.";
+    draft.find(Code::LeftoverMembers, &cluster.name, evidence, remedy);
+}
+
+/// Refuses, before any pod is made, edits that the server would refuse half-way.
+fn refuse_impossible(draft: &mut Draft, wanted: &Topology) -> bool {
+    let cluster = draft.cluster;
+    let Some(ledger) = cluster.ledger().filter(|_| cluster.is_initialised()) else { return false };
+    let mut refused = false;
+    for (name, class) in &wanted.classes {
+        let (definition, object) = (&class.definition, format!("class {name}"));
+        let before = ledger.accepted.classes.get(name).map(|class| &class.definition.services);
+        if let Some(before) = before.filter(|before| **before != definition.services) {
+            let evidence =
+                format!("spec.servers: the services of class {name} are fixed as {}", text::list(before));
+            let remedy = "Put the services back. To move to others, add a new class and remove this one.";
+            draft.remark(Code::ChangeRefused, &object, evidence, remedy);
+            refused = true;
+        }
+        if let (Some(view), Some(version)) = (cluster.view(), definition.version)
+            && version.level() < view.level
+        {
+            let level = format!("{}.{}", view.level.major, view.level.minor);
+            let evidence =
+                format!("spec.image: server {version} cannot join a cluster at compatibility level {level}");
+            draft.remark(
+                Code::ChangeRefused,
+                object,
+                evidence,
+                &format!("Use an image of {level} or later."),
+            );
+            refused = true;
+        }
+    }
+    refused
+}

@@ -1,0 +1,72 @@
+//! The ordered rules. Repair comes before change.
+
+mod absentees;
+mod cleanup;
+mod config;
+mod diagnosis;
+mod failover;
+mod founding;
+mod growth;
+mod intake;
+mod pods;
+mod rebalance;
+mod rebalance_outcome;
+mod storage;
+
+use ballast_model::{Ledger, Observation, Pace, Subject, Time};
+pub(crate) use failover::is_due;
+
+use crate::{
+    decision::{Decision, Draft},
+    roster::Roster,
+};
+
+/// What rules about members work from.
+struct Facts<'a> {
+    ledger: &'a Ledger,
+    /// Against the accepted spec, so that an unapproved edit never slips in through a repair.
+    roster: Roster<'a>,
+}
+
+type Rule = fn(&mut Draft, &Facts);
+
+const RULES: &[Rule] = &[
+    pods::keep_services,
+    pods::restart_stopped_members,
+    failover::fail_over_dead_members,
+    rebalance_outcome::follow_rebalance,
+    absentees::recover_or_retire,
+    cleanup::discard_unwanted_newcomers,
+    cleanup::remove_retired_members,
+    founding::initialise,
+    growth::create_missing_members,
+    growth::start_swap,
+    growth::add_newcomers,
+    rebalance::rebalance,
+    pods::open_gates,
+    storage::explain_pending_claims,
+    diagnosis::explain_members,
+    diagnosis::explain_server,
+    config::match_declared_config,
+    founding::record_formed,
+    diagnosis::never_stay_silent,
+];
+
+/// Every step that can run now, each with its reason, and all waits and findings.
+pub fn next(cluster: &Observation, now: Time, pace: Pace) -> Decision {
+    let mut draft = Draft { cluster, now, pace, subject: Subject::Topology, decision: Decision::default() };
+    intake::report_problems(&mut draft);
+    if cluster.wanted.paused || cluster.deleting {
+        return draft.decision;
+    }
+    intake::report_admin_secret(&mut draft);
+    intake::accept_spec(&mut draft);
+    if let Some(ledger) = cluster.ledger() {
+        let facts = Facts { ledger, roster: Roster::new(cluster, &ledger.accepted) };
+        for rule in RULES {
+            draft.subject = Subject::Topology;
+            rule(&mut draft, &facts);
+        }
+    }
+    draft.decision
+}

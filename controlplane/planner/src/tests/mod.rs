@@ -1,0 +1,9 @@
+//! The planner, driven through `review` by a world in which steps do what is expected unless a test says
+//! otherwise. Whether the real parts behave so is the testbed's business.
+
+mod approval;
+mod changes;
+mod config;
+mod diagnosis;
+mod repairs;
+mod world;
