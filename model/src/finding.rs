@@ -111,3 +111,21 @@ impl FromStr for Code {
 }
 
 serde_as_text!(Code);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_lists_every_code_with_its_meaning() {
+        let row = |code: &Code| {
+            let severity = if code.severity() == Severity::Blocking { "yes" } else { "no" };
+            format!("| `{code}` | {severity} | {} |\n", code.meaning())
+        };
+        let table: String = Code::ALL.iter().map(row).collect();
+        assert!(
+            include_str!("../../docs/findings.md").ends_with(&table),
+            "docs/findings.md must end:\n{table}"
+        );
+    }
+}

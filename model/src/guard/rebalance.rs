@@ -75,7 +75,10 @@ impl Scene<'_> {
         if *outcome != RebalanceOutcome::Succeeded {
             return Ok(());
         }
-        still(view.counters.succeeded > intent.counters_before.succeeded, "no rebalance has succeeded")?;
+        // If ours failed and somebody else's then succeeded, the outgoing may not have handed anything over.
+        let succeeded = view.counters.succeeded.saturating_sub(intent.counters_before.succeeded);
+        let started = view.counters.started.saturating_sub(intent.counters_before.started);
+        still(succeeded > 0 && succeeded >= started, "not every rebalance since the request has succeeded")?;
         if let Some(listed) = intent.moves.outgoing.iter().find(|name| view.nodes.contains_key(name)) {
             return Err(Blocker::StillListed(listed.clone()));
         }

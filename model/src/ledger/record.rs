@@ -152,6 +152,10 @@ impl Recorder<'_> {
             Some(membership) => stage == Stage::Joining && membership == Membership::Added,
         };
         self.advance(member, if never_served { Stage::Released } else { Stage::Retired });
+        if let Some(record) = self.ledger.members.get_mut(member) {
+            // Nobody saw it leave, so nothing shows that its data was handed over.
+            record.keep_claims |= membership.is_none() && !never_served;
+        }
         self.ledger.founder.take_if(|founder| founder == member);
         self.ledger.retry = None;
         self.keep_claims_if_data_is_missing();

@@ -1,6 +1,6 @@
 //! Removing what is no longer a member.
 
-use ballast_model::{ClaimState, Code, Member, Membership, Stage, Step, text};
+use ballast_model::{ClaimState, Code, Member, Membership, PodPhase, Stage, Step, text};
 
 use super::Facts;
 use crate::decision::{Draft, Proposal};
@@ -14,12 +14,20 @@ pub fn discard_unwanted_newcomers(draft: &mut Draft, facts: &Facts) {
 
 pub fn remove_retired_members(draft: &mut Draft, facts: &Facts) {
     let cluster = draft.cluster;
-    // A rebalance would try to contact these. One that is failed over leaves with the next rebalance instead.
-    for (name, node) in cluster.view().into_iter().flat_map(|view| &view.nodes) {
-        let awaits_rebalance = matches!(node.membership, Membership::Added | Membership::Recovering(_));
-        if awaits_rebalance && facts.ledger.has_retired(&cluster.name, name) {
-            draft.act(Proposal::new(Step::Eject { member: name.clone() }, "it is retired"));
-        }
+    let is_unschedulable = |member: &Member| {
+        member.facts.pod.as_ref().is_some_and(|pod| matches!(pod.phase, PodPhase::Unschedulable { .. }))
+    };
+    let short_of_hosts = facts.roster.newcomers().any(is_unschedulable);
+    let nodes = cluster.view().into_iter().flat_map(|view| &view.nodes);
+    for (name, node) in nodes.filter(|(name, _)| facts.ledger.has_retired(&cluster.name, name)) {
+        let has_pod = cluster.facts.get(name).is_some_and(|facts| facts.pod.is_some());
+        let reason = match node.membership {
+            Membership::Added | Membership::Recovering(_) => "it is retired, and would fail any rebalance",
+            Membership::FailedOver if has_pod && short_of_hosts => "its replacement may need its host",
+            // It leaves with the next rebalance.
+            Membership::FailedOver | Membership::Active => continue,
+        };
+        draft.act(Proposal::new(Step::Eject { member: name.clone() }, reason));
     }
     for member in facts.roster.members.iter().filter(|member| !member.is_live() && member.node.is_none()) {
         delete_objects(draft, member);

@@ -216,3 +216,20 @@ fn an_older_server_is_refused_before_any_pod_is_made() {
     assert!(world.finding(Code::ChangeRefused).evidence.contains("level 7.6"));
     assert!(world.plans.is_empty());
 }
+
+#[test]
+fn somebody_elses_success_after_our_failure_does_not_release_the_claims() {
+    let mut world = World::healthy(3, true, 1);
+    world.resize(2);
+    world.rebalances_to_fail = 1;
+    world.approve();
+    world.run_until("rebalance");
+    world.facts(2).probe = Probe::Blank;
+    let view = world.view();
+    view.nodes.remove(&"cb-0002".into());
+    (view.counters.started, view.counters.succeeded) =
+        (view.counters.started + 1, view.counters.succeeded + 1);
+    world.run();
+    assert!(world.finding(Code::ClaimsKept).evidence.contains("cb-0002-default-00"));
+    assert_eq!(world.report.phase, Phase::Settled);
+}

@@ -5,5 +5,6 @@ mod approval;
 mod changes;
 mod config;
 mod diagnosis;
+mod guards;
 mod repairs;
 mod world;

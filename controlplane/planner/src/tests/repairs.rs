@@ -202,3 +202,14 @@ fn a_node_that_has_only_just_come_back_is_not_yet_rebalanced() {
     world.run_for(5);
     assert_eq!(world.take_transcript(), "rebalance cb-0003 in");
 }
+
+#[test]
+fn a_member_that_came_back_empty_makes_way_for_a_replacement_that_has_no_host() {
+    let mut world = World::healthy(3, true, 1);
+    world.silence(1);
+    world.facts(1).probe = Probe::Blank;
+    world.new_pods = Some((PodPhase::Unschedulable { message: "anti-affinity".into() }, ClaimState::Bound));
+    world.run_for(0);
+    assert!(world.take_transcript().ends_with("create member cb-0003\neject cb-0001\ndelete pod cb-0001"));
+    assert_eq!(world.facts(1).claims.len(), 1, "the claims stay until a rebalance has succeeded");
+}
