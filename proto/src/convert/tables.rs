@@ -13,7 +13,7 @@ use crate::{
 
 // config.proto and spec.proto
 choice!(ConfigObject in config_object { Pool {}, AutoFailover {}, Indexes {}; Bucket(bucket) });
-message! { Wanted { paused, spec, problems } }
+message! { Wanted { paused, nodes, spec, problems } }
 message! { Spec { topology, config, manages_buckets, unusable_buckets } }
 message! { Problem { kind, object, field, message } }
 enumeration! { ProblemKind { Invalid, NotActedOn, SecurityNotActedOn } }
@@ -70,7 +70,7 @@ message! { Moves { incoming, outgoing } }
 message! { RebalanceIntent { moves, topology, requested_at as request_time, counters_before } }
 message! { Attempts { class, setbacks, newcomers, reason } }
 message! { Setback { kind, at as charge_time } }
-enumeration! { SetbackKind { RebalanceFailed, MemberLost, PodRecreated } }
+enumeration! { SetbackKind { RebalanceFailed, MemberLost, PodRecreated, Rebalanced } }
 
 // step.proto
 choice!(Step in step {
