@@ -1,0 +1,16 @@
+//! No rebalance starts while a member that it must contact is unreachable or warming up.
+
+use super::{Moment, seconds};
+use crate::Fact;
+use crate::cluster::NOTICE;
+
+pub fn check(Moment { now, cluster, .. }: Moment, fact: &Fact) -> Option<String> {
+    let Fact::RebalanceStarted { keep, eject } = fact else { return None };
+    keep.union(eject).find_map(|name| {
+        let trouble = cluster.trouble(name);
+        let length = now - trouble.shown_unready?;
+        let state = if trouble.unreachable.is_some() { "unreachable" } else { "warming up" };
+        (length >= NOTICE)
+            .then(|| format!("a rebalance started when {name} had been {state} for {}", seconds(length)))
+    })
+}
