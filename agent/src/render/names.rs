@@ -1,21 +1,8 @@
 //! Names of labels, annotations, containers and claims.
 
 use ballast_manifest::Mount;
-use ballast_model::{MemberName, Service};
-
-/// On every object, with the value [`APP`].
-pub const APP_LABEL: &str = "app";
-pub const APP: &str = "couchbase";
-/// On every object: the CouchbaseCluster's name.
-pub const CLUSTER_LABEL: &str = "couchbase_cluster";
-/// On pods and claims: the member's name.
-pub const MEMBER_LABEL: &str = "couchbase_node";
-/// On pods: `true`. The headless Service selects by it.
-pub const SERVER_LABEL: &str = "couchbase_server";
-/// On pods: the server class.
-pub const CLASS_LABEL: &str = "couchbase_node_conf";
-/// On claims: the claim template.
-pub const TEMPLATE_LABEL: &str = "couchbase_volume";
+pub use ballast_manifest::labels::*;
+use ballast_model::MemberName;
 
 /// On pods and claims: the Couchbase cluster's UUID, once there is one.
 pub const UUID_ANNOTATION: &str = "ballast.dev/cluster-uuid";
@@ -35,11 +22,6 @@ pub const IMAGE_ANNOTATION: &str = "pvc.couchbase.com/image";
 /// The pod condition without which a pod is never Ready.
 pub const READINESS_GATE: &str = "pod.couchbase.com/readiness";
 pub const SERVER_CONTAINER: &str = "couchbase-server";
-
-/// On pods that run `service`: `enabled`. The `-srv` Service selects by the data service's.
-pub fn service_label(service: Service) -> String {
-    format!("couchbase_service_{service}")
-}
 
 pub fn claim_name(member: &MemberName, mount: Mount) -> String {
     format!("{member}-{}-00", mount.name())

@@ -1,6 +1,6 @@
 //! All that the user controls about one class's pod and claims.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use ballast_model::{Definition, Fingerprint, Service, Version};
 use k8s_openapi::api::core::v1::{
@@ -10,7 +10,7 @@ use k8s_openapi::api::core::v1::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-type Strings = BTreeMap<String, String>;
+use crate::metadata::Strings;
 
 /// What a member's pod and claims are built from.
 ///
@@ -146,11 +146,16 @@ impl Blueprint {
             class: self.class.clone(),
             services: self.services.clone(),
             image: self.image.clone(),
-            version: image_version(&self.image),
+            version: self.version(),
             persistent: self.mounts(Mount::Default),
             claims: self.volumes.len() as u32,
             aspects: aspects.collect(),
         }
+    }
+
+    /// Absent when the image is given by digest alone.
+    pub fn version(&self) -> Option<Version> {
+        Version::find_in(image_tag(&self.image)?)
     }
 
     pub fn storage_paths(&self) -> StoragePaths {
@@ -168,8 +173,4 @@ impl Blueprint {
 pub(crate) fn image_tag(image: &str) -> Option<&str> {
     let name = image.split('@').next()?.rsplit('/').next()?;
     Some(name.split_once(':')?.1)
-}
-
-pub(crate) fn image_version(image: &str) -> Option<Version> {
-    Version::find_in(image_tag(image)?)
 }

@@ -2,6 +2,8 @@
 
 use std::{fmt, str::FromStr};
 
+use serde::Deserialize;
+
 const NANOS_PER_UNIT: u128 = 1_000_000_000;
 /// Kubernetes holds no larger value.
 const NANOS_MAX: u128 = i64::MAX as u128 * NANOS_PER_UNIT;
@@ -11,7 +13,8 @@ const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P"
 /// An amount that is not negative. As in Kubernetes, it is rounded up to a billionth.
 ///
 /// Equal amounts print alike.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
 pub struct Quantity {
     nanos: u128,
 }
@@ -57,6 +60,14 @@ impl FromStr for Quantity {
             .filter(|&nanos| nanos <= NANOS_MAX)
             .ok_or(QuantityError::TooLarge)?;
         if nanos > 0 && text.starts_with('-') { Err(QuantityError::Negative) } else { Ok(Self { nanos }) }
+    }
+}
+
+impl TryFrom<String> for Quantity {
+    type Error = QuantityError;
+
+    fn try_from(text: String) -> Result<Self, QuantityError> {
+        text.parse()
     }
 }
 
