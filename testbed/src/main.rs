@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use ballast_testbed::bed::{Fault, Options, commands};
+use ballast_testbed::{bench, demo, scenario};
 use clap::Parser;
 use tracing_subscriber::EnvFilter;
 
@@ -22,6 +23,12 @@ enum Command {
     },
     /// Print what the referee has seen in a running bed, as JSON
     Report(commands::Target),
+    /// Play scenarios under the referee; exit 0 if all pass
+    Run(scenario::Args),
+    /// Play the three founding scenarios, narrated, and leave the bed up
+    Demo(demo::Args),
+    /// Measure how fast Ballast reacts
+    Bench(bench::Args),
     /// Install etcd and Kubernetes unless they are on PATH, and print where they are
     Tools,
 }
@@ -36,6 +43,9 @@ async fn main() -> ExitCode {
         Command::Up(options) => commands::up(options).await,
         Command::Fault { bed, fault } => commands::fault(&bed, fault).await,
         Command::Report(bed) => commands::report(&bed).await,
+        Command::Run(args) => scenario::run(args).await,
+        Command::Demo(args) => demo::run(args).await,
+        Command::Bench(args) => bench::run(args).await,
         Command::Tools => commands::tools().await,
     };
     match outcome {

@@ -90,7 +90,7 @@ impl Cluster {
             Fact::Applied(spec) => self.spec = Some(spec.clone()),
             Fact::ResourceDeleted => self.spec = None,
             Fact::Pod(pod) => self.see_pod(now, pod),
-            Fact::PodDeleted { name, .. } | Fact::PodGone { name } => {
+            Fact::PodDeleted { name, .. } => {
                 self.pods.remove(name);
                 self.moved_at = now;
             }
@@ -103,6 +103,7 @@ impl Cluster {
             }
             Fact::Faulty(faulty) => self.faulty = *faulty,
             Fact::Hindered(hindered) => (self.hindered, self.hindered_at) = (*hindered, Some(now)),
+            Fact::Stalled => self.hindered_at = Some(now),
             Fact::Said(channel, statement) => drop(self.said.insert(*channel, (now, statement.clone()))),
             _ => return,
         }

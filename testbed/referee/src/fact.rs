@@ -13,13 +13,10 @@ pub enum Fact {
     ResourceDeleted,
     /// A pod was created or has changed.
     Pod(Pod),
-    /// Its deletion was asked for. Only the first request is told.
+    /// Its deletion was asked for. Nothing more is told of that pod.
     PodDeleted {
         name: String,
         by: Actor,
-    },
-    PodGone {
-        name: String,
     },
     ClaimCreated {
         name: String,
@@ -74,8 +71,10 @@ pub enum Fact {
     Disturbed,
     /// Whether a fault that lasts is aimed at the cluster.
     Faulty(bool),
-    /// Whether the operator is kept from running, by a fault or by a machine that stalls.
+    /// Whether a fault keeps the operator from running.
     Hindered(bool),
+    /// The whole machine stood still, which hinders the operator for a moment.
+    Stalled,
     Said(Channel, Statement),
     /// Time has passed.
     Tick,

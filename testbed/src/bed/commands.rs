@@ -44,6 +44,7 @@ pub async fn up(options: Options) -> Result<()> {
 }
 
 async fn judge_until_broken(bed: &Bed) -> Result<()> {
+    let _judge = crate::judge::Judge::start(bed).await?;
     bed.announce()?;
     // Whoever started the bed may have stopped reading, which is no reason to end it.
     let _ = writeln!(std::io::stdout(), "The bed is ready. To use it:\n  . {}", shell_word(&bed.env_file()));

@@ -1,0 +1,10 @@
+about: A volume mount that names no claim template
+cluster: no-template
+steps:
+  - {include: three-wanted, with: {TEMPLATES: []}}
+  - expect:
+      finding: {code: invalid-manifest, says: ["spec.servers[0].volumeMounts.default"]}
+      says: [3 nodes wanted, no claim template is named couchbase]
+      pods-created: 0
+  - include: three-wanted
+  - expect: {at-spec: true, phase: settled, members: 3, pods-created: 3}
