@@ -1,19 +1,16 @@
-//! Gathers the manifests that a bed installs, so that the executable needs no source tree.
+//! Gathers Ballast's CustomResourceDefinitions into one file, which the executable embeds.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{env, fs, io};
 
+const CRDS: &str = "../deploy/crds";
+
 fn main() -> io::Result<()> {
-    let out = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?);
-    let deploy = Path::new("../deploy");
-    println!("cargo::rerun-if-changed=../deploy/crds");
-    println!("cargo::rerun-if-changed=../deploy/rbac");
-    let mut files = Vec::new();
-    for entry in fs::read_dir(deploy.join("crds"))? {
-        files.extend(Some(entry?.path()).filter(|path| path.extension().is_some_and(|it| it == "yaml")));
-    }
+    println!("cargo::rerun-if-changed={CRDS}");
+    let mut files = fs::read_dir(CRDS)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    files.retain(|path| path.extension().is_some_and(|extension| extension == "yaml"));
     files.sort();
     let documents = files.iter().map(fs::read_to_string).collect::<io::Result<Vec<_>>>()?;
-    fs::write(out.join("crds.yaml"), documents.join("\n---\n"))?;
-    fs::write(out.join("rbac.yaml"), fs::read_to_string(deploy.join("rbac/agent.yaml")).unwrap_or_default())
+    let out = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?);
+    fs::write(out.join("crds.yaml"), documents.join("\n---\n"))
 }

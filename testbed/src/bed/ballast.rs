@@ -13,7 +13,7 @@ use super::process::{self, Output};
 use super::tasks::{Tasks, until_ok};
 use super::{NAMESPACE, SITE, binaries};
 
-const AGENT_RBAC: &str = include_str!(concat!(env!("OUT_DIR"), "/rbac.yaml"));
+const AGENT_RBAC: &str = include_str!("../../../deploy/rbac/agent.yaml");
 const AGENT_ACCOUNT: &str = "ballast-agent";
 
 /// A control plane that has invited its agent. It needs no Kubernetes, so it starts beside it.

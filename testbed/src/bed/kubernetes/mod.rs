@@ -78,11 +78,8 @@ impl Kubernetes {
     async fn install_crds(&self, file: Option<&Path>) -> Result<()> {
         // Server-side, because large definitions overflow the annotation that the client would keep.
         let mut apply = self.kubectl(&["apply", "--server-side", "--validate=false", "--filename"]);
-        match file {
-            Some(file) => process::run(apply.arg(file), "").await?.success()?,
-            None if BALLAST_CRDS.is_empty() => return Ok(()),
-            None => process::run(apply.arg("-"), BALLAST_CRDS).await?.success()?,
-        };
+        apply.arg(file.unwrap_or(Path::new("-")));
+        process::run(&mut apply, if file.is_some() { "" } else { BALLAST_CRDS }).await?.success()?;
         let definitions = Api::<CustomResourceDefinition>::all(self.client.clone());
         until_ok("the definitions to be established", || async {
             for definition in definitions.list(&Default::default()).await? {
