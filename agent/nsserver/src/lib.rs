@@ -7,6 +7,7 @@ mod perform;
 mod rest;
 mod targets;
 mod watch;
+mod wire;
 
 pub use perform::{Context, Failure, StoragePaths};
 pub use rest::Client;

@@ -28,7 +28,7 @@ pub struct Target {
     pub address: Option<IpAddr>,
     /// It is still probed, but never gives the view or takes a call.
     pub retired: bool,
-    /// It founded the cluster or was rebalanced in, so it may hold data.
+    /// It founded the cluster or was rebalanced in, so it is not expected to be blank.
     pub has_joined: bool,
 }
 

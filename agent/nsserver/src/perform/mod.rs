@@ -1,8 +1,19 @@
-//! Carries steps out.
+//! Carries steps out. Each first looks whether its goal is reached, and judges its call by the state after it.
+
+mod actor;
+mod config;
+mod failure;
+mod join;
+mod membership;
+mod rebalance;
 
 use std::collections::BTreeSet;
 
-use ballast_model::{Config, RefusalKind, Service};
+use actor::Actor;
+use ballast_model::{Config, Service, Step};
+pub use failure::Failure;
+
+use crate::watch::Shared;
 
 /// What `Initialise` and `AddNode` need beyond the step itself. Other steps take the default.
 #[derive(Clone, Debug, Default)]
@@ -22,11 +33,18 @@ pub struct StoragePaths {
     pub analytics: Vec<String>,
 }
 
-/// Why a step did not reach its goal.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{message}")]
-pub struct Failure {
-    pub kind: RefusalKind,
-    /// One printable line, in the server's own words where it gave any.
-    pub message: String,
+pub(crate) async fn perform(shared: &Shared, step: &Step, context: &Context) -> Result<(), Failure> {
+    let actor = Actor(shared);
+    match step {
+        Step::Initialise { member } => actor.initialise(member, context).await,
+        Step::AddNode { member, via } => actor.add_node(member, via, context).await,
+        Step::FailOver { members, forced, .. } => actor.fail_over(members, *forced).await,
+        Step::Recover { member, recovery } => actor.recover(member, *recovery).await,
+        Step::Eject { member } => actor.eject(member).await,
+        Step::Rebalance { moves } => actor.rebalance(moves).await,
+        Step::StopRebalance => actor.stop_rebalance().await,
+        Step::CreateBucket { name, values } => actor.create_bucket(name, values).await,
+        Step::Configure { object, values } => actor.configure(object, values).await,
+        _ => Err(Failure::rejected(format!("\"{step}\" is not a step for Couchbase Server"))),
+    }
 }

@@ -1,0 +1,7 @@
+//! The server's documents, and what they mean. No I/O.
+
+pub(crate) mod buckets;
+pub(crate) mod names;
+pub(crate) mod outcome;
+pub(crate) mod pool;
+pub(crate) mod tasks;
