@@ -140,3 +140,69 @@ impl fmt::Debug for v1::Connection {
         f.debug_struct("Connection").field("endpoint", &self.endpoint).finish_non_exhaustive()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, os::unix::fs::PermissionsExt};
+
+    use super::*;
+
+    const SECRET: &str = "TOPSECRET";
+
+    fn connection() -> Connection {
+        let pem =
+            |label: &str, body: &str| format!("-----BEGIN {label}-----\n{body}\n-----END {label}-----\n");
+        Connection {
+            endpoint: "https://127.0.0.1:7443".into(),
+            site: Some("eu".into()),
+            namespace: Some("no".into()),
+            ca: pem("CERTIFICATE", "AAAA"),
+            certificate: pem("CERTIFICATE", "BBBB"),
+            key: pem("PRIVATE KEY", SECRET),
+        }
+    }
+
+    #[test]
+    fn a_written_file_loads_again_and_is_its_owners_alone_even_over_a_public_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("agent.yaml");
+        fs::write(&path, "old").unwrap();
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o644)).unwrap();
+
+        connection().write(&path).unwrap();
+
+        assert_eq!(Connection::load(&path).unwrap(), connection());
+        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn neither_debug_output_nor_a_parse_error_shows_the_key() {
+        assert!(!format!("{:?} {:?}", connection(), v1::Connection::from(connection())).contains(SECRET));
+        for text in [format!("{SECRET}: 1"), format!("key: [{SECRET}"), SECRET.into()] {
+            let problem = Connection::parse(&text).unwrap_err();
+            assert!(problem.starts_with("expected YAML") && !problem.contains(SECRET), "{problem}");
+        }
+    }
+
+    #[test]
+    fn a_bad_field_or_an_oversized_file_is_refused_with_the_cause() {
+        let problem = |connection: Connection| Connection::parse(&connection.to_yaml().unwrap()).unwrap_err();
+        assert_eq!(problem(Connection { key: SECRET.into(), ..connection() }), "key is not in PEM");
+        assert_eq!(
+            problem(Connection { ca: "x".repeat(70_000), ..connection() }),
+            "it is larger than 64 KiB"
+        );
+    }
+
+    #[test]
+    fn an_endpoint_without_tls_is_refused() {
+        for endpoint in ["http://127.0.0.1:7443", "127.0.0.1:7443", "https://", ""] {
+            let connection = Connection { endpoint: endpoint.into(), ..connection() };
+            assert!(matches!(connection.channel(), Err(ConnectionError::Endpoint)), "{endpoint}");
+            assert!(
+                Connection::parse(&connection.to_yaml().unwrap()).unwrap_err().contains("https://HOST:PORT")
+            );
+        }
+    }
+}
