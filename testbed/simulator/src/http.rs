@@ -45,3 +45,37 @@ pub enum Reply {
     /// The connection was refused, or closed without a response.
     Dropped,
 }
+
+impl Response {
+    pub(crate) fn empty(status: u16) -> Self {
+        Self { status, content_type: None, body: String::new() }
+    }
+
+    pub(crate) fn text(status: u16, body: impl Into<String>) -> Self {
+        Self { status, content_type: Some("text/plain"), body: body.into() }
+    }
+
+    pub(crate) fn json(status: u16, body: serde_json::Value) -> Self {
+        Self { status, content_type: Some("application/json"), body: body.to_string() }
+    }
+
+    /// The error shape `["message"]`.
+    pub(crate) fn listed(status: u16, message: impl Into<String>) -> Self {
+        Self::json(status, serde_json::json!([message.into()]))
+    }
+
+    /// The error shape `{"errors":{"field":"message"}}`.
+    pub(crate) fn invalid(field: &str, message: impl Into<String>) -> Self {
+        Self::json(400, serde_json::json!({ "errors": { field: message.into() } }))
+    }
+
+    /// What the server says when a handler crashes.
+    pub(crate) fn crashed() -> Self {
+        Self::listed(500, "Unexpected server error, request logged.")
+    }
+
+    /// What the server says when an internal call times out.
+    pub(crate) fn unavailable() -> Self {
+        Self::text(503, "Service is temporarily unavailable")
+    }
+}

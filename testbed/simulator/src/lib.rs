@@ -9,10 +9,16 @@
 //!    [`World::take_happenings`].
 //! 4. Sleep until [`World::next_wakeup`] or the next outside event.
 
+mod api;
+mod cluster;
+mod config;
 mod delays;
+mod env;
+mod erlang;
 mod fault;
 mod http;
 mod node;
+mod outbox;
 mod truth;
 mod version;
 mod world;

@@ -27,7 +27,7 @@ pub enum RecoveryType {
 }
 
 /// A node's `status` in `/pools/default`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Status {
     Healthy,

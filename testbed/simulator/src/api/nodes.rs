@@ -1,0 +1,161 @@
+//! Documents about nodes.
+
+use serde_json::{Value, json};
+
+use super::pools::{MIB, merge, quotas, short_hash, storage_totals};
+use super::{Answer, Exchange, ok};
+use crate::config::{Bucket, Member, MemberId, Quotas, Service, UNNAMED};
+use crate::version::Level;
+use crate::{Response, Status, erlang};
+
+/// Bytes.
+pub const DISK: u64 = 256 << 30;
+const GROUP: &str = "Group 1";
+
+/// The host by which clients can reach a member. An unnamed one goes by its address.
+pub fn public_host(x: &Exchange, id: MemberId, member: &Member) -> String {
+    match x.cluster.processes.get(&id) {
+        Some(process) if member.name == UNNAMED => process.address.to_string(),
+        _ => member.name.clone(),
+    }
+}
+
+/// One element of `nodes`, in the cluster's document or in a bucket's.
+pub fn entry(x: &Exchange, id: MemberId, member: &Member, bucket: Option<&Bucket>) -> Value {
+    let host = public_host(x, id, member);
+    let configured = if member.name == UNNAMED { "127.0.0.1" } else { &host };
+    let views = bucket.map(|bucket| format!("{}%2B{}", bucket.name, bucket.uuid)).unwrap_or_default();
+    let mut entry = json!({
+        "clusterMembership": member.membership, "recoveryType": member.recovery,
+        "status": x.cluster.status(id, bucket, x.env.now),
+        "otpNode": erlang::otp(&member.name), "hostname": format!("{host}:8091"), "nodeUUID": member.uuid,
+        "clusterCompatibility": x.level().number(),
+        "ports": { "direct": 11210, "httpsMgmt": 18091, "httpsCAPI": 18092, "distTCP": 21100, "distTLS": 21150 },
+        "services": member.services,
+        "nodeEncryption": false, "nodeEncryptionClientCertVerification": false, "addressFamilyOnly": false,
+        "configuredHostname": format!("{configured}:8091"), "addressFamily": "inet",
+        "externalListeners": [{ "afamily": "inet", "nodeEncryption": false }],
+        "couchApiBase": format!("http://{host}:8092/{views}"),
+        "couchApiBaseHTTPS": format!("https://{host}:18092/{views}"),
+        "nodeHash": short_hash(&member.uuid),
+    });
+    merge(&mut entry, heartbeat(x, id, member));
+    if id == x.call.at {
+        entry["thisNode"] = json!(true);
+    }
+    if x.release > Level::V7_0 {
+        entry["serverGroup"] = json!(GROUP);
+    }
+    if x.release >= Level::V8_0 {
+        merge(&mut entry, json!({ "prod": "server", "prodName": "Couchbase Server" }));
+    }
+    if bucket.is_some() {
+        entry["replication"] = json!(u8::from(x.cluster.is_reachable(id)));
+    }
+    entry
+}
+
+/// The fields that come from a node's heartbeats, of which the answering node may have had none.
+fn heartbeat(x: &Exchange, id: MemberId, member: &Member) -> Value {
+    let unheard = x.cluster.loss(id).is_some_and(|loss| loss.since <= x.process().started_at);
+    if unheard {
+        return json!({
+            "version": "unknown", "os": "unknown", "cpuCount": 0, "systemStats": {}, "interestingStats": {},
+            "uptime": "0", "memoryTotal": 0, "memoryFree": 0, "mcdMemoryReserved": 0, "mcdMemoryAllocated": 0,
+        });
+    }
+    let uptime = x.cluster.processes.get(&id).map_or(0, |process| (x.env.now - process.started_at) / 1_000);
+    let (memory, reserved) = (Quotas::MACHINE_MIB * MIB, Quotas::MACHINE_MIB * 4 / 5);
+    json!({
+        "version": member.version.reported(), "os": "x86_64-pc-linux-gnu", "cpuCount": 4,
+        "systemStats": {
+            "cpu_utilization_rate": 0, "cpu_stolen_rate": 0, "swap_total": 0, "swap_used": 0, "mem_total": memory,
+            "mem_free": memory, "mem_limit": memory, "cpu_cores_available": 4, "allocstall": 0,
+        },
+        "interestingStats": {}, "uptime": uptime.to_string(), "memoryTotal": memory, "memoryFree": memory,
+        "mcdMemoryReserved": reserved, "mcdMemoryAllocated": reserved,
+    })
+}
+
+pub fn one(x: &mut Exchange) -> Answer {
+    let name = x.last_segment();
+    let id = if name == "self" { Some(x.call.at) } else { x.find(&name) };
+    let id = id.ok_or_else(|| Response::json(404, "Node is unknown to this cluster.".into()))?;
+    let member = &x.cluster.config.members[&id];
+    let paths = &member.paths;
+    let mut body = json!({
+        "availableStorage": { "hdd": [{ "path": "/", "sizeKBytes": DISK >> 10, "usagePercent": 0 }] },
+        "storageTotals": storage_totals(x, 1),
+        "storage": { "ssd": [], "hdd": [{
+            "path": paths.data, "index_path": paths.index, "cbas_dirs": paths.analytics,
+            "eventing_path": paths.eventing, "java_home": "", "quotaMb": "none", "state": "ok",
+        }] },
+    });
+    merge(&mut body, entry(x, id, member, None));
+    merge(&mut body, quotas(x));
+    ok(body)
+}
+
+pub fn statuses(x: &mut Exchange) -> Answer {
+    let maps = || x.cluster.config.buckets.iter().flat_map(|bucket| &bucket.map);
+    let status = |(id, member): (MemberId, &Member)| {
+        let reachable = x.cluster.is_reachable(id);
+        let mut entry = json!({
+            "status": if reachable { Status::Healthy } else { Status::Unhealthy },
+            "otpNode": erlang::otp(&member.name), "dataless": !member.has_data(), "replication": u8::from(reachable),
+        });
+        if reachable {
+            entry["gracefulFailoverPossible"] =
+                json!(member.has_data() && maps().all(|map| map.would_lose(&[id]) == 0));
+        }
+        (format!("{}:8091", public_host(x, id, member)), entry)
+    };
+    ok(x.cluster.config.by_name().into_iter().map(status).collect())
+}
+
+fn ports(service: Service) -> &'static [(&'static str, u16)] {
+    match service {
+        Service::Kv => {
+            &[("capi", 8092), ("capiSSL", 18092), ("kv", 11210), ("kvSSL", 11207), ("projector", 9999)]
+        }
+        Service::N1ql => &[("n1ql", 8093), ("n1qlSSL", 18093)],
+        Service::Index => &[
+            ("indexAdmin", 9100),
+            ("indexScan", 9101),
+            ("indexHttp", 9102),
+            ("indexStreamInit", 9103),
+            ("indexStreamCatchup", 9104),
+            ("indexStreamMaint", 9105),
+            ("indexHttps", 19102),
+        ],
+        Service::Fts => &[("fts", 8094), ("ftsSSL", 18094)],
+        Service::Cbas => &[("cbas", 8095), ("cbasSSL", 18095)],
+        Service::Eventing => &[("eventingAdminPort", 8096), ("eventingSSL", 18096)],
+        Service::Backup => &[("backupAPI", 8097), ("backupAPIHTTPS", 18097)],
+    }
+}
+
+pub fn services(x: &mut Exchange) -> Answer {
+    let config = &x.cluster.config;
+    let node = |(id, member): (MemberId, &Member)| {
+        let running = member.services.iter().filter(|service| member.runs(**service));
+        let ports = running.flat_map(|service| ports(*service)).chain(&[("mgmt", 8091), ("mgmtSSL", 18091)]);
+        let mut node = json!({
+            "services": ports.copied().collect::<Value>(), "hostname": public_host(x, id, member), "serverGroup": GROUP,
+        });
+        if id == x.call.at {
+            node["thisNode"] = json!(true);
+        }
+        node
+    };
+    let nodes: Value =
+        config.by_name().into_iter().filter(|(_, member)| member.is_active()).map(node).collect();
+    ok(json!({
+        "rev": config.revision, "revEpoch": 1, "nodesExt": nodes, "clusterUUID": config.uuid, "clusterName": config.name,
+    }))
+}
+
+/// No index can be created here, so there is none.
+pub fn index_status(_: &mut Exchange) -> Answer {
+    ok(json!({ "indexes": [], "version": 0, "warnings": [] }))
+}

@@ -1,0 +1,47 @@
+//! A cluster as it really is.
+
+use super::{Cluster, Leader};
+use crate::config::{Bucket, BucketKind};
+use crate::{BucketTruth, ClusterTruth, MemberTruth, Millis};
+
+impl Cluster {
+    /// Whether this is a cluster in its own right: initialised, and not a removed node's memory of one.
+    pub fn is_real(&self) -> bool {
+        self.ghost.is_none() && self.config.is_provisioned()
+    }
+
+    pub fn truth(&self, now: Millis) -> ClusterTruth {
+        let members = self.config.by_name().into_iter().map(|(id, member)| MemberTruth {
+            name: member.name.clone(),
+            node: self.processes.get(&id).map(|process| process.id),
+            services: member.services.iter().map(|service| service.name().to_owned()).collect(),
+            membership: member.membership,
+            recovery_type: member.recovery,
+            reachable: self.is_reachable(id),
+            status: self.status(id, None, now),
+        });
+        ClusterTruth {
+            uuid: self.config.uuid.clone(),
+            members: members.collect(),
+            orchestrator: match self.leader {
+                Leader::Elected(member) => self.config.names(&[member]).pop(),
+                Leader::Vacant { .. } => None,
+            },
+            has_quorum: self.has_quorum(),
+            running: self.job.as_ref().map(|job| job.kind),
+            balanced: self.is_balanced(),
+            counters: self.config.counters.clone(),
+            buckets: self.config.buckets.iter().map(bucket_truth).collect(),
+        }
+    }
+}
+
+fn bucket_truth(bucket: &Bucket) -> BucketTruth {
+    let mapped = bucket.settings.kind != BucketKind::Memcached;
+    BucketTruth {
+        name: bucket.name.clone(),
+        replicas: bucket.settings.replicas,
+        vbuckets: if mapped { bucket.settings.vbuckets.into() } else { 0 },
+        vbuckets_lost: bucket.vbuckets_lost,
+    }
+}
