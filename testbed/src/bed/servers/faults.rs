@@ -46,7 +46,9 @@ impl Faults {
         match (harm, &identity.dns_name) {
             (Harm::BlockPort, _) if identity.answers_to(target) => drop(node.passable.send_replace(false)),
             (Harm::CutOff(address), _) if *address == node.spec.address => world.cut_off(id),
-            (Harm::Simulated(fault), Some(dns_name)) if identity.pod == *target => {
+            (Harm::Simulated(fault @ simulator::Fault::SlowWarmup { .. }), Some(dns_name))
+                if identity.pod == *target =>
+            {
                 world.inject(dns_name, fault.clone());
                 self.injected.entry(target.clone()).or_default().insert(dns_name.clone());
             }
