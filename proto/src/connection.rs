@@ -96,6 +96,10 @@ impl Connection {
     /// Replaces `path` in one step with a file that only its owner can read.
     pub fn write(&self, path: &Path) -> Result<(), ConnectionError> {
         let write = || {
+            // The rename would replace a link or a device, such as /dev/stdout, and not write through it.
+            if path.symlink_metadata().is_ok_and(|existing| !existing.is_file()) {
+                return Err(io::Error::other("it exists and is not a regular file"));
+            }
             let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
             // A temporary file has mode 0600 from the start.
             let mut file = tempfile::NamedTempFile::new_in(folder.unwrap_or(Path::new(".")))?;
@@ -174,6 +178,15 @@ mod tests {
         assert_eq!(Connection::load(&path).unwrap(), connection());
         assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn only_a_regular_file_is_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let link = folder.path().join("link");
+        std::os::unix::fs::symlink("elsewhere", &link).unwrap();
+        assert!(matches!(connection().write(&link), Err(ConnectionError::Write { .. })));
+        assert!(link.is_symlink());
     }
 
     #[test]
