@@ -5,6 +5,8 @@ mod logging;
 pub mod names;
 mod pod;
 mod services;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 

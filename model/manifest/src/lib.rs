@@ -5,6 +5,7 @@ mod bucket;
 mod cluster;
 mod crd;
 mod duration;
+pub mod files;
 pub mod labels;
 pub mod limits;
 mod metadata;

@@ -10,3 +10,5 @@ pub const PROBLEMS_MAX: usize = 50;
 pub const FILE_BYTES_MAX: usize = 4 << 20;
 pub const DOCUMENTS_MAX: usize = 10_000;
 pub const NESTING_MAX: usize = 64;
+/// Values in one file, with aliases expanded.
+pub const NODES_MAX: usize = 250_000;

@@ -60,12 +60,13 @@ pub struct Problems {
 
 impl Problems {
     pub fn of(resource: &Value, unknown_fields: UnknownFields) -> Self {
-        Self::new(resource["kind"].as_str().unwrap_or("?"), resource, unknown_fields)
+        Self::new(resource["kind"].as_str().unwrap_or_default(), resource, unknown_fields)
     }
 
     pub fn new(kind: &str, resource: &Value, unknown_fields: UnknownFields) -> Self {
-        let name = resource["metadata"]["name"].as_str().unwrap_or("?");
-        Self { object: text::quoted(&format!("{kind}/{name}")), unknown_fields, found: Vec::new() }
+        let name = resource["metadata"]["name"].as_str().unwrap_or_default();
+        let object = text::quoted(format!("{kind}/{name}").trim_matches('/'));
+        Self { object, unknown_fields, found: Vec::new() }
     }
 
     /// Says nothing more about what is already invalid, as that would only be a consequence.

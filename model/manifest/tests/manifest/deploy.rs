@@ -2,6 +2,7 @@
 
 use std::{env, fs, path::PathBuf};
 
+use ballast_manifest::files::{File, validate};
 use serde_json::Value;
 
 const HEADER: &str = "# Generated. To regenerate: UPDATE_CRDS=1 cargo test -p ballast-manifest crds\n";
@@ -36,4 +37,16 @@ fn the_crds_are_those_that_the_schema_generates() {
 #[test]
 fn every_crd_fits_into_the_annotation_that_kubectl_apply_writes() {
     assert!(ballast_manifest::crds().iter().all(|crd| crd.to_string().len() < 256 << 10));
+}
+
+#[test]
+fn the_examples_have_no_problem_alone_or_together() {
+    let paths = fs::read_dir(deploy("examples")).unwrap().map(|entry| entry.unwrap().path());
+    let files: Vec<_> = paths
+        .map(|path| File { name: path.display().to_string(), content: fs::read(path).unwrap() })
+        .collect();
+    for set in files.chunks(1).chain([&files[..]]) {
+        let validation = validate(set);
+        assert_eq!((validation.diagnostics, validation.clusters), (vec![], set.len()));
+    }
 }
