@@ -4,6 +4,7 @@ mod client;
 mod commands;
 mod output;
 mod render;
+mod validate;
 
 use std::{io, path::PathBuf, process::ExitCode};
 
@@ -56,6 +57,8 @@ enum Command {
     /// List and invite agents
     #[command(subcommand)]
     Agent(agent::Command),
+    /// Check manifests offline; exits with 0 if they are valid and 1 if not
+    Validate(validate::Arguments),
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -78,6 +81,7 @@ async fn run(Cli { command, options }: Cli) -> Result<ExitCode> {
         Command::Cluster(command) => cluster::run(command, &client()?, output).await?,
         Command::Plan(command) => plan::run(command, &client()?, output, options.yes).await?,
         Command::Agent(command) => agent::run(command, &client()?, output).await?,
+        Command::Validate(arguments) => return validate::run(&arguments, output),
     }
     Ok(ExitCode::SUCCESS)
 }
