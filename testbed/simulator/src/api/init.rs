@@ -145,7 +145,7 @@ fn apply_node(x: &mut Exchange, (paths, host): (Paths, Option<&str>)) -> Result<
     host.map_or(Ok(()), |host| set_name(x, host)).map_err(|message| Response::invalid("hostname", message))
 }
 
-/// Not atomic: a late refusal leaves the earlier steps applied.
+/// As on the server, what was set before a refusal stays set.
 pub fn cluster_init(x: &mut Exchange) -> Answer {
     let form = x.call.form.clone();
     let mut check = Check::new(&form);

@@ -44,6 +44,8 @@ pub struct Call {
     since: Option<Millis>,
     /// When a long poll saw a change, or a forwarded call began to hang: it ends at this time.
     ends_at: Option<Millis>,
+    /// The silent orchestrator that it was forwarded to.
+    forwarded_to: Option<MemberId>,
 }
 
 impl Call {
@@ -59,6 +61,7 @@ impl Call {
             auth: request.auth,
             since: None,
             ends_at: None,
+            forwarded_to: None,
         }
     }
 
@@ -280,16 +283,16 @@ impl Exchange<'_> {
     /// For calls that are forwarded to the orchestrator. One sent to a silent orchestrator hangs until the
     /// connection is given up, even if another is elected meanwhile.
     fn await_orchestrator(&mut self) -> Result<(), Halt> {
-        match self.cluster.leader {
-            Leader::Elected(member) if !self.cluster.is_reachable(member) => {
-                self.call.ends_at = self.cluster.loss(member).map(|loss| loss.noticed_at);
+        if let Leader::Elected(member) = self.cluster.leader
+            && *self.call.forwarded_to.get_or_insert(member) == member
+        {
+            self.call.ends_at = self.cluster.loss(member).map(|loss| loss.noticed_at);
+            if self.call.ends_at.is_none() {
+                self.call.forwarded_to = None;
             }
-            Leader::Elected(member)
-                if Some(member) == self.cluster.orchestrator() && self.call.ends_at.is_none() =>
-            {
+            if self.cluster.orchestrator().is_some() {
                 return Ok(());
             }
-            _ => {}
         }
         let limit = self.call.ends_at.map_or(ORCHESTRATOR_LIMIT, |at| at.saturating_sub(self.since));
         Err(self.time_out(limit, Response::crashed()))

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::pools::{MIB, merge, quotas, short_hash, storage_totals};
 use super::{Answer, Exchange, ok};
-use crate::config::{Bucket, Member, MemberId, Quotas, Service, UNNAMED};
+use crate::config::{Bucket, BucketKind, Member, MemberId, Quotas, Service, UNNAMED};
 use crate::version::Level;
 use crate::{Response, Status, erlang};
 
@@ -35,11 +35,13 @@ pub fn entry(x: &Exchange, id: MemberId, member: &Member, bucket: Option<&Bucket
         "nodeEncryption": false, "nodeEncryptionClientCertVerification": false, "addressFamilyOnly": false,
         "configuredHostname": format!("{configured}:8091"), "addressFamily": "inet",
         "externalListeners": [{ "afamily": "inet", "nodeEncryption": false }],
-        "couchApiBase": format!("http://{host}:8092/{views}"),
-        "couchApiBaseHTTPS": format!("https://{host}:18092/{views}"),
         "nodeHash": short_hash(&member.uuid),
     });
     merge(&mut entry, heartbeat(x, id, member));
+    if member.has_data() && bucket.is_none_or(|bucket| bucket.settings.kind != BucketKind::Memcached) {
+        entry["couchApiBase"] = json!(format!("http://{host}:8092/{views}"));
+        entry["couchApiBaseHTTPS"] = json!(format!("https://{host}:18092/{views}"));
+    }
     if id == x.call.at {
         entry["thisNode"] = json!(true);
     }

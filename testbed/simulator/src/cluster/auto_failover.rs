@@ -125,7 +125,7 @@ impl Cluster {
 
     fn size_objection(&self, member: MemberId, down: &[MemberId]) -> Option<String> {
         let entry = self.config.members.get(&member)?;
-        // A data node is judged by the data service alone.
+        // The other services of a data node do not protect it.
         let judged = |service: &&Service| !entry.has_data() || **service == Service::Kv;
         entry.services.iter().filter(judged).find_map(|service| {
             let name = service.title();
@@ -170,21 +170,21 @@ impl Cluster {
         members
     }
 
-    /// Why failing these nodes over would not be safe.
+    /// Why these nodes cannot be failed over now.
     fn objection(&self, gone: &[MemberId]) -> Option<String> {
+        if self.job.is_some() {
+            return Some("Rebalance is running.".to_owned());
+        }
+        let no_quorum = "Could not contact majority of servers. Orchestration may be compromised.";
+        self.data_objection(gone).or_else(|| (!self.has_quorum()).then(|| no_quorum.to_owned()))
+    }
+
+    fn data_objection(&self, gone: &[MemberId]) -> Option<String> {
         let buckets_where = |test: &dyn Fn(&VbucketMap) -> bool| {
             let buckets = self.config.buckets.iter().filter(|bucket| bucket.map.as_ref().is_some_and(test));
             let names: Vec<_> = buckets.map(|bucket| bucket.name.as_str()).collect();
             (!names.is_empty()).then(|| erlang::strings(names))
         };
-        if self.job.is_some() {
-            return Some("Rebalance is running.".to_owned());
-        }
-        if !self.has_quorum() {
-            return Some(
-                "Could not contact majority of servers. Orchestration may be compromised.".to_owned(),
-            );
-        }
         if !gone.iter().any(|member| self.config.is(*member, Member::has_data)) {
             return None;
         }

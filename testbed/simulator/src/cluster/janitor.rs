@@ -45,7 +45,7 @@ impl Cluster {
         }
     }
 
-    /// The janitor skips a bucket unless all its servers answer.
+    /// One absent server keeps the janitor from the whole bucket.
     pub(super) fn is_loaded_everywhere(&self, bucket: &Bucket, now: Millis) -> bool {
         !bucket.servers.is_empty() && bucket.servers.iter().all(|server| self.is_loaded(*server, bucket, now))
     }

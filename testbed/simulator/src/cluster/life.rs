@@ -1,7 +1,7 @@
 //! Processes entering a cluster, booting in it, and leaving it.
 
 use super::Cluster;
-use crate::config::{BucketKind, Config, Member, MemberId, UNNAMED};
+use crate::config::{BucketKind, Member, MemberId, UNNAMED};
 use crate::env::Env;
 use crate::node::{Phase, Process, Saved};
 use crate::{Event, Millis, Reply, erlang};
@@ -23,7 +23,7 @@ impl Cluster {
     /// Takes in a process that started on the disk of `member`.
     pub fn restart(&mut self, member: MemberId, process: Process, env: &mut Env) {
         // The disk has one owner. An older process that still runs, cut off, is left to itself.
-        self.leave_unaware(member, self.config.clone());
+        self.leave_unaware(member);
         self.watch_connections(env);
         let config = self.edit();
         config.update(&[member], |entry| entry.version = process.version);
@@ -36,19 +36,9 @@ impl Cluster {
         self.processes.insert(member, process);
     }
 
-    /// Replaces the configuration with a newer one from a disk, when clusters are rebuilt from disks alone.
-    pub fn catch_up(&mut self, newer: Config) {
-        let old = std::mem::replace(&mut self.config, newer);
-        self.job = None;
-        for member in old.members.keys() {
-            if !self.config.members.contains_key(member) {
-                self.leave_unaware(*member, old.clone());
-            }
-        }
-    }
-
-    fn leave_unaware(&mut self, member: MemberId, config: Config) {
+    fn leave_unaware(&mut self, member: MemberId) {
         if let Some(process) = self.processes.remove(&member) {
+            let config = self.config.clone();
             self.departures.push(Departure::Unaware { process, saved: Box::new(Saved { member, config }) });
         }
     }
@@ -95,7 +85,7 @@ impl Cluster {
             self.reset(member, env);
         } else {
             self.drop_calls(member, env);
-            self.leave_unaware(member, self.config.clone());
+            self.leave_unaware(member);
         }
         let config = self.edit();
         config.members.remove(&member);

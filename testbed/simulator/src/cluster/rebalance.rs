@@ -10,8 +10,10 @@ use crate::env::Env;
 use crate::{Event, Membership, Millis, Operation, Outcome, RecoveryType, erlang};
 
 /// The round trips before anything changes, and those after the last change.
-const PREPARE: Millis = 400;
+const PREPARE: Millis = 300;
 const WIND_UP: Millis = 200;
+/// One write to the replicated store.
+const WRITE: Millis = 100;
 /// How long clients get to notice that a node no longer serves data or search; and query.
 pub const CLIENT_GRACE: Millis = 10_000;
 const QUERY_GRACE: Millis = 20_000;
@@ -37,6 +39,11 @@ pub struct Roles {
     keep: Vec<MemberId>,
     eject: Vec<MemberId>,
     failed: Vec<MemberId>,
+}
+
+/// Nodes leave one at a time.
+fn removals(members: &[MemberId]) -> impl Iterator<Item = Step> {
+    members.iter().flat_map(|member| [Step::Pause(WRITE), Step::Remove(*member)])
 }
 
 impl Cluster {
@@ -86,10 +93,11 @@ impl Cluster {
 
         let names: Vec<_> = self.processes.values().map(|process| process.dns_name.as_str()).collect();
         let mut steps = self.preparation(&roles, &delta, &delta_buckets);
+        let activated = steps.len();
         steps.extend(self.data_stage(&data, env.faults.extra_rebalance(&names)));
         steps.extend(self.service_stages(&roles));
         if let Some(reason) = env.faults.take_rebalance_failure(&names) {
-            self.sabotage(&mut steps, &reason, &roles);
+            self.sabotage(&mut steps, activated, &reason, &roles);
         }
         let mut job = Job::new(Operation::Rebalance, id, steps, self, env.now);
         // An orchestrator that was failed over leaves whatever the outcome.
@@ -150,14 +158,15 @@ impl Cluster {
             Step::Pause(PREPARE),
         ];
         steps.extend((0..self.config.buckets.len()).map(Step::Clean));
-        steps.push(Step::MarkActive(delta.to_vec()));
+        steps.extend((!delta_buckets.is_empty()).then(|| Step::MarkActive(delta.to_vec())));
         steps.extend(delta_buckets.iter().map(|bucket| Step::AddServers(*bucket, delta.to_vec())));
         steps.extend(delta_buckets.iter().copied().map(Step::AwaitDelta));
         steps.extend([
             Step::ClearRecovery(roles.keep.clone()),
+            Step::Pause(WRITE),
             Step::MarkActive(roles.keep.clone()),
-            Step::Remove(roles.failed.clone()),
         ]);
+        steps.extend(removals(&roles.failed));
         steps
     }
 
@@ -197,20 +206,23 @@ impl Cluster {
         }
         let graces = [(Service::N1ql, QUERY_GRACE), (Service::Fts, CLIENT_GRACE)];
         let grace = graces.into_iter().find(|(service, _)| leaves(*service)).map_or(0, |(_, grace)| grace);
-        steps.extend([Step::Pause(grace), Step::Remove(roles.eject.clone()), Step::Pause(WIND_UP)]);
+        steps.push(Step::Pause(grace));
+        steps.extend(removals(&roles.eject));
+        steps.push(Step::Pause(WIND_UP));
         steps
     }
 
     /// Cuts the steps short where the real server gives `reason`, and fails after the real wait. Where the
-    /// cluster has no such stage, the failure comes at the point where the stage would be.
-    fn sabotage(&self, steps: &mut Vec<Step>, reason: &str, roles: &Roles) {
+    /// cluster has no such stage, the failure comes at the point where the stage would be. The first
+    /// `activated` steps make the new nodes active.
+    fn sabotage(&self, steps: &mut Vec<Step>, activated: usize, reason: &str, roles: &Roles) {
         let data = self.with_service(&roles.keep, Service::Kv);
         let holds_data =
             |id: &MemberId| self.config.buckets.iter().flat_map(|b| &b.map).any(|map| map.holds(*id));
         let incoming: Vec<_> = data.iter().copied().filter(|member| !holds_data(member)).collect();
         let blamed = if incoming.is_empty() { &data[data.len() - 1..] } else { &incoming };
         let find = |test: &dyn Fn(&Step) -> bool| steps.iter().position(test);
-        let activated = find(&|step| matches!(step, Step::Remove(_))).map_or(0, |at| at + 1);
+
         let data_done = find(&|step| *step == Step::EndStage(Service::Kv.title())).map_or(0, |at| at + 1);
         let service_at = find(&|step| matches!(step, Step::Service { .. }));
         let mut stall = None;

@@ -30,7 +30,7 @@ pub enum Step {
     AwaitReady(usize),
     MarkActive(Vec<MemberId>),
     ClearRecovery(Vec<MemberId>),
-    Remove(Vec<MemberId>),
+    Remove(MemberId),
     PlanMoves(usize, Vec<MemberId>),
     Move {
         bucket: usize,
@@ -110,7 +110,8 @@ impl Cluster {
             }
             Step::MarkActive(members) => self.edit().update(members, |m| m.membership = Membership::Active),
             Step::ClearRecovery(members) => self.edit().update(members, |m| m.recovery = RecoveryType::None),
-            Step::Remove(members) => self.remove_all_but_orchestrator(members, job, env),
+            Step::Remove(member) if self.orchestrator() == Some(*member) => job.parting = Some(*member),
+            Step::Remove(member) => self.remove_member(*member, false, env),
             Step::PlanMoves(bucket, servers) => self.plan_moves(*bucket, servers),
             Step::FailOver(failover) => self.fail_over(failover, env),
             Step::CountFailover(failover) => self.count_failover(failover, env),
@@ -138,16 +139,6 @@ impl Cluster {
 
     fn still_members(&self, members: &[MemberId]) -> Vec<MemberId> {
         members.iter().copied().filter(|member| self.config.members.contains_key(member)).collect()
-    }
-
-    fn remove_all_but_orchestrator(&mut self, members: &[MemberId], job: &mut Job, env: &mut Env) {
-        for member in members {
-            if self.orchestrator() == Some(*member) {
-                job.parting = Some(*member);
-            } else {
-                self.remove_member(*member, false, env);
-            }
-        }
     }
 
     fn not_loaded(&self, bucket: usize, now: Millis) -> Vec<MemberId> {

@@ -129,7 +129,11 @@ impl Bucket {
                 Some(("num_replicas_changed", "Number of replicas for bucket has changed."))
             }
             Some(_) if !same_servers => Some(("servers_not_balanced", "Servers of bucket are not balanced.")),
-            Some(_) => (!self.even).then_some(("map_needs_rebalance", "Bucket map needs rebalance.")),
+            Some(map) => {
+                let in_use = self.servers.iter().filter(|server| map.holds(**server)).count();
+                let idle_servers = in_use < self.servers.len().min(self.settings.vbuckets.into());
+                (!self.even || idle_servers).then_some(("map_needs_rebalance", "Bucket map needs rebalance."))
+            }
         }
     }
 }

@@ -17,7 +17,7 @@ use crate::{Event, Membership, Millis, NodeId, Reply, Response, erlang};
 const CONNECT_LIMIT: Millis = 5_000;
 const HOST_UNREACHABLE: Millis = 3_000;
 /// The new node is shown as `unhealthy` for this long after the call has returned.
-const FIRST_HEARTBEAT: Millis = 500;
+const FIRST_HEARTBEAT: Millis = 250;
 /// A node that the join renames cannot give up the lease that it granted itself under its old name.
 const OWN_LEASE: Millis = 14_000;
 

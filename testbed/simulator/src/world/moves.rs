@@ -42,22 +42,17 @@ impl World {
         clusters.find(|(_, cluster)| cluster.is_real() && cluster.config.lineage == lineage)
     }
 
+    /// A cluster that this world has never seen is rebuilt from the first of its disks.
     pub(super) fn restart(&mut self, process: Process, saved: Saved) {
         let home = match self.real_cluster(&saved.config.lineage) {
-            Some((_, cluster))
-                if cluster.config.revision >= saved.config.revision
-                    && !cluster.config.members.contains_key(&saved.member) =>
-            {
+            Some((_, cluster)) if !cluster.config.members.contains_key(&saved.member) => {
                 return self.house(process, saved, Some(Ghost::default()));
             }
             Some((id, _)) => id,
-            None => self.found(saved.config.clone(), None),
+            None => self.found(saved.config, None),
         };
         self.move_to(&process, home);
         if let Some(cluster) = self.clusters.get_mut(&home) {
-            if saved.config.revision > cluster.config.revision {
-                cluster.catch_up(saved.config);
-            }
             cluster.restart(saved.member, process, &mut self.env);
         }
     }

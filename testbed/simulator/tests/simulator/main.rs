@@ -1,0 +1,8 @@
+//! The simulator, held against recordings of the real server and against its own promises.
+
+mod claims;
+mod facets;
+mod histories;
+mod lab;
+mod replay;
+mod stories;
