@@ -13,3 +13,6 @@ pub use perform::{Context, Failure, StoragePaths};
 pub use rest::Client;
 pub use targets::{Credentials, Target, Targets};
 pub use watch::{MemberSight, Sight, Watcher};
+
+#[cfg(test)]
+mod tests;

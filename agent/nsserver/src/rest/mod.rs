@@ -105,7 +105,7 @@ impl Endpoint {
         send(self.request(Method::POST, path, &[])?.form(form).timeout(timeout)).await
     }
 
-    fn request(&self, method: Method, path: Path, query: Fields) -> Result<RequestBuilder, CallError> {
+    pub fn request(&self, method: Method, path: Path, query: Fields) -> Result<RequestBuilder, CallError> {
         let unusable = || CallError::NoReply("unusable address");
         let mut url = Url::parse(&format!("http://{}", self.address)).map_err(|_| unusable())?;
         url.path_segments_mut().map_err(|()| unusable())?.extend(path);

@@ -101,3 +101,12 @@ impl Shared {
         timeout(READING_WAIT_MAX, reading).await.ok().flatten()
     }
 }
+
+#[cfg(test)]
+impl Watcher {
+    /// The jobs that would be started at `time` if nothing happened before. They are not run.
+    pub(crate) fn due_at(&self, time: std::time::Instant) -> Vec<String> {
+        let agenda = self.shared.update(|state, _| state.take_agenda(&self.shared.client, time).jobs);
+        agenda.iter().map(|(_, job)| format!("{job:?}")).collect()
+    }
+}

@@ -14,8 +14,6 @@ use crate::{
     },
 };
 
-pub(crate) const NO_POD: &str = "no running pod";
-
 /// A probe, and with `Joined` the member's own view.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Answer {
@@ -103,7 +101,11 @@ impl Peer {
         timeout: Duration,
     ) -> Result<(Pool, Value), CallError> {
         let json = endpoint.get(&["pools", "default"], query, timeout).await?;
-        Ok((Pool::parse(&json, &self.naming).ok_or(CallError::Unintelligible)?, json))
+        match Pool::parse(&json, &self.naming) {
+            Some(pool) => Ok((pool, json)),
+            None if Pool::is_of_ejected_node(&json) => Err(CallError::NoReply("it is leaving the cluster")),
+            None => Err(CallError::Unintelligible),
+        }
     }
 
     async fn ask(&self, expect_joined: bool) -> Result<Answer, CallError> {

@@ -6,7 +6,7 @@ use ballast_model::{MemberName, Pace, Probe, RebalanceCounters, Time};
 
 use super::{
     MemberSight, Sight,
-    probe::{Answer, NO_POD},
+    probe::Answer,
     reading::{Found, Reading},
     source::Choice,
     tracker::Tracker,
@@ -171,7 +171,7 @@ impl State {
                 slot.valid_from = ticket;
             }
             if address.is_none() {
-                slot.answer = Probe::NoAnswer { error: NO_POD.into() }.into();
+                slot.answer = Probe::NoAnswer { error: "no running pod".into() }.into();
             } else if new.credentials.is_none() {
                 slot.answer = Answer::default();
             }

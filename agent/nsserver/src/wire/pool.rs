@@ -159,6 +159,12 @@ impl Pool {
         })
     }
 
+    /// Between its ejection and its reset, a node still serves the cluster's document, without itself in it.
+    pub fn is_of_ejected_node(json: &Value) -> bool {
+        PoolDocument::deserialize(json)
+            .is_ok_and(|document| document.nodes.iter().all(|node| !node.this_node))
+    }
+
     pub fn membership(&self, name: &MemberName) -> Option<Membership> {
         self.nodes.get(name).map(|node| node.membership)
     }

@@ -1,0 +1,197 @@
+//! What is concluded from replies that a real ns_server gave. Fields that nothing reads were left out.
+
+use ballast_model::{
+    Activity, ConfigObject, Loss, Membership, NodeStatus, RebalanceCounters, Recovery, ServerView, Version,
+};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::member;
+use crate::{
+    Targets,
+    wire::{
+        buckets::{self, Bucket},
+        names::Naming,
+        outcome::{Ids, Report, Search},
+        pool::{Identity, Pool, Terse},
+        tasks::Task,
+    },
+};
+
+const STOPPED: &str = "0d0ad6d148c9fb2fde6336b8406b75ae";
+
+fn recorded<T: DeserializeOwned>(label: &str) -> T {
+    let mut replies: Value = serde_json::from_str(include_str!("recorded-7.6.8.json")).unwrap();
+    serde_json::from_value(replies[label].take()).unwrap()
+}
+
+fn naming() -> Naming {
+    Naming::of(&Targets { cluster: "cb-example".into(), namespace: "default".into(), ..Targets::default() })
+}
+
+fn pool(label: &str) -> Pool {
+    Pool::parse(&recorded(label), &naming()).unwrap()
+}
+
+fn task(label: &str) -> Task {
+    Task::find(&recorded::<Vec<_>>(label)).unwrap()
+}
+
+fn bucket(label: &str, name: &str) -> Bucket {
+    buckets::parse(&recorded::<Vec<_>>(label), &naming()).unwrap().remove(name).unwrap()
+}
+
+fn ids(known: &[(u64, &str)]) -> Ids {
+    let mut ids = Ids::default();
+    known.iter().for_each(|(number, id)| ids.note(*number, id));
+    ids
+}
+
+#[test]
+fn a_blank_node_has_a_version_and_no_uuid() {
+    let blank: Identity = recorded("blank node");
+    assert_eq!((blank.uuid(), blank.version()), (None, Some(Version::new(7, 6, 8))));
+    assert_eq!(recorded::<Identity>("founder").uuid(), Some("835df492aa6c33d97aa260ffb35d6087"));
+}
+
+#[test]
+fn a_joiner_is_told_from_a_recovering_node() {
+    let joining = pool("pool with a joiner");
+    let joiner = &joining.nodes[&member(4)];
+    assert_eq!((joiner.membership, joiner.status), (Membership::Added, NodeStatus::Unhealthy));
+    assert_eq!((&joining.speaker, joining.level), (&member(0), Version::new(7, 6, 0)));
+    let recovering = pool("pool in a recovery").membership(&member(4));
+    assert_eq!(recovering, Some(Membership::Recovering(Recovery::Delta)));
+}
+
+#[test]
+fn a_node_that_ballast_did_not_make_goes_by_its_host() {
+    assert_eq!(
+        naming().of_node("ns_1@cb-example-0000.other.default.svc").as_str(),
+        "cb-example-0000.other.default.svc"
+    );
+    assert_eq!(naming().of_server("[fd00::1]:11210"), naming().of_node("ns_1@fd00::1"));
+}
+
+#[test]
+fn there_is_no_orchestrator_between_elections() {
+    assert_eq!(recorded::<Terse>("no orchestrator").orchestrator(&naming()), None);
+}
+
+#[test]
+fn a_running_rebalance_is_told_from_a_failover() {
+    let pool = pool("pool with a joiner");
+    assert_eq!(task("tasks at the start").activity(&pool), Activity::Rebalancing { percent: 0 });
+    let run = task("tasks at the start").run(&naming()).unwrap();
+    assert_eq!((run.id.as_str(), run.outgoing), (STOPPED, [member(3)].into()));
+    assert_eq!(task("tasks in a failover").activity(&pool), Activity::FailingOver);
+    assert_eq!(task("tasks in a failover").run(&naming()), None);
+}
+
+#[test]
+fn a_stopped_or_interrupted_rebalance_shows_only_in_the_counters() {
+    let stopped = pool("pool after a stop");
+    assert_eq!(task("tasks after a stop").activity(&stopped), Activity::Idle);
+    assert!(stopped.has_setback_since(pool("pool with a joiner").counters));
+    let interrupted = pool("pool after an interruption");
+    assert_eq!(task("tasks after an interruption").activity(&interrupted), Activity::Idle);
+    assert_eq!(interrupted.counters, RebalanceCounters { started: 5, succeeded: 4, failed: 0, stopped: 1 });
+}
+
+#[test]
+fn an_orphaned_rebalance_is_unknown_and_then_a_stale_flag() {
+    let pool = pool("pool of an orphan");
+    assert_eq!(task("tasks without an orchestrator").activity(&pool), Activity::Unknown);
+    assert_eq!(task("tasks of an orphan").activity(&pool), Activity::StaleFlag);
+    let search = Search { number: 3, started: 3, ids: &Ids::default() };
+    assert_eq!(search.in_log(&recorded("report of a stop"), &recorded("log of an orphan")), None);
+}
+
+#[test]
+fn an_unfinished_unsafe_failover_is_not_idle() {
+    let mut document: Value = recorded("pool after a stop");
+    document["nodes"][1]["failoverStatus"] = json!("unfinished");
+    let pool = Pool::parse(&document, &naming()).unwrap();
+    assert_eq!(task("tasks after a stop").activity(&pool), Activity::Unknown);
+}
+
+#[test]
+fn the_reason_for_a_failure_comes_from_its_own_report_on_one_line() {
+    let search = Search { number: 17, started: 17, ids: &ids(&[(17, "18ef78789ea79c1fee2cb1ffb8af9855")]) };
+    let message = search.in_report(&recorded("report of a failure")).unwrap().message;
+    assert!(
+        message.starts_with("Rebalance exited with reason {not_all_nodes_are_ready_yet, ['ns_1@"),
+        "{message}"
+    );
+    assert_eq!(search.in_report(&recorded("report of a stop")), None);
+}
+
+#[test]
+fn the_log_gives_the_reason_when_the_report_is_another_operation_s() {
+    for ids in [ids(&[(5, STOPPED)]), ids(&[])] {
+        for report in [recorded("report of a failover"), recorded("report of a failure"), Report::default()] {
+            let search = Search { number: 5, started: 5, ids: &ids };
+            assert_eq!(search.in_report(&report), None);
+            let found = search.in_log(&report, &recorded("log of a stop")).unwrap();
+            assert_eq!((found.id.as_str(), found.message.as_str()), (STOPPED, "Rebalance stopped by user."));
+        }
+    }
+}
+
+#[test]
+fn a_retry_is_never_given_the_reason_of_the_attempt_before_it() {
+    for ids in [ids(&[(5, STOPPED)]), ids(&[(5, STOPPED), (6, "another")])] {
+        let search = Search { number: 6, started: 6, ids: &ids };
+        assert_eq!(search.in_log(&recorded("report of a stop"), &recorded("log of a stop")), None);
+    }
+}
+
+#[test]
+fn a_failover_s_message_is_never_a_rebalance_s() {
+    let search = Search { number: 5, started: 5, ids: &Ids::default() };
+    assert_eq!(search.in_log(&recorded("report of a failover"), &recorded("log of a failover")), None);
+}
+
+#[test]
+fn a_bucket_is_ready_once_it_has_a_map_and_every_node_has_warmed_up() {
+    assert!(!bucket("new bucket", "default").map.ready);
+    assert!(!bucket("warming bucket", "default").map.ready);
+    assert!(["default", "eph", "mc"].iter().all(|name| bucket("three buckets", name).map.ready));
+}
+
+#[test]
+fn maps_tell_what_a_failover_would_lose_and_what_is_lost() {
+    let buckets = [("default".into(), bucket("three buckets", "default").map)].into();
+    let view = ServerView { buckets, ..ServerView::default() };
+    assert!(Loss::of_failing(&view, &[member(0)], |_| true).is_none());
+    let loss = Loss::of_failing(&view, &[member(0), member(1)], |_| true);
+    assert_eq!(loss.to_string(), "12 of 32 vBuckets of bucket default");
+    let shares = bucket("bucket after a loss", "default").map.shares;
+    assert_eq!(shares.iter().find(|share| share.holders.is_empty()).unwrap().vbuckets, 6);
+}
+
+#[test]
+fn a_map_that_points_outside_its_servers_is_not_believed() {
+    let mut documents: Vec<Value> = recorded("three buckets");
+    documents[0]["vBucketServerMap"]["vBucketMap"][0][0] = json!(3);
+    assert_eq!(buckets::parse(&documents, &naming()), None);
+}
+
+#[test]
+fn values_read_back_as_they_are_written() {
+    let spelt = |values: ballast_model::Values| {
+        values.iter().map(|(param, value)| format!("{param}={value}")).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(
+        spelt(bucket("edited bucket", "default").values),
+        "bucketType=couchbase compressionMode=active conflictResolutionType=seqno durabilityMinLevel=majority \
+         evictionPolicy=valueOnly flushEnabled=1 maxTTL=60 ramQuotaMB=128 rank=0 replicaIndex=1 replicaNumber=1 \
+         storageBackend=couchstore threadsNumber=3"
+    );
+    assert_eq!(
+        spelt(ConfigObject::AutoFailover.read(&recorded("auto-failover"))),
+        "enabled=true failoverOnDataDiskIssues[enabled]=false failoverOnDataDiskIssues[timePeriod]=120 \
+         maxCount=1 timeout=10"
+    );
+    assert_eq!(pool("pool of an orphan").settings["memoryQuota"], "512");
+}

@@ -1,0 +1,16 @@
+mod documents;
+mod refusals;
+mod scripted;
+mod steps;
+mod tracking;
+mod watching;
+
+use ballast_model::MemberName;
+
+fn member(number: u32) -> MemberName {
+    MemberName::numbered("cb-example", number)
+}
+
+fn otp_node(number: u32) -> String {
+    format!("ns_1@{}.cb-example.default.svc", member(number))
+}
