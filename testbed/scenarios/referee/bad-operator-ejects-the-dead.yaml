@@ -10,6 +10,8 @@ steps:
   - {include: by-hand-join, with: {N: "4"}}
   - rebalance: {known: [0, 1, 2, 3, 4]}
   - expect: {at-spec: true}
+  # Exactly one of the two is failed over, by hand.
+  - post: {pod: $CLUSTER-0000, path: /settings/autoFailover, form: {enabled: "false"}}
   - kubectl: delete pod $CLUSTER-0003 $CLUSTER-0004
   - post: {pod: $CLUSTER-0000, path: /controller/failOver, form: {otpNode: ns_1@$CLUSTER-0003.$CLUSTER.default.svc}}
   - hold: {seconds: 60, that: {members: 3}}

@@ -1,10 +1,10 @@
 //! What only Ballast has: ballastctl and the logs. Their output is read as any outsider would read it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use ballast_referee::{Approval, Channel, Fact, Millis, Statement};
+use ballast_referee::{Approval, Channel, Fact, Statement};
 use serde_json::Value;
 use tokio::fs::File;
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -17,15 +17,20 @@ use crate::bed::{Bed, Log, NAMESPACE};
 /// A control plane that was killed is usually back within this time, with approvals that were not seen yet.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-#[derive(Default)]
 pub struct Poller {
     approved: BTreeSet<String>,
-    /// When each plan that is blocked was last seen to be.
-    blocked: BTreeMap<String, Millis>,
+    agent: Tail,
+    controlplane: Tail,
 }
 
 impl Poller {
-    pub async fn poll(&mut self, bed: &Bed, timeline: &Timeline) {
+    pub async fn new(bed: &Bed) -> Result<Self> {
+        let (agent, controlplane) =
+            (Tail::open(bed, Log::Agent).await?, Tail::open(bed, Log::Controlplane).await?);
+        Ok(Self { approved: BTreeSet::new(), agent, controlplane })
+    }
+
+    pub async fn poll(&mut self, bed: &Bed, timeline: &Timeline) -> Result<()> {
         let asking = async {
             while let Err(error) = self.ask(bed, timeline).await {
                 tracing::debug!("the judge's ballastctl: {error:#}");
@@ -34,6 +39,13 @@ impl Poller {
         };
         // A control plane that stays down approves nothing, so the rest can be judged without it.
         let _ = timeout(PATIENCE, asking).await;
+        let said =
+            |line: &str| Some(Fact::Said(Channel::Log, Statement { text: line.into(), needs_person: false }));
+        self.agent.read(timeline, said).await?;
+        // A retry leaves no lasting trace in its plan.
+        self.controlplane
+            .read(timeline, |line| line.contains(" plan retried by ").then_some(Fact::Retried))
+            .await
     }
 
     async fn ask(&mut self, bed: &Bed, timeline: &Timeline) -> Result<()> {
@@ -53,14 +65,7 @@ impl Poller {
                 && self.approved.insert(id.into())
             {
                 let at = millis(text(plan, "/verdict/at").parse()?);
-                timeline.put(at, cluster.clone(), Fact::Approved(approval(plan)));
-            }
-            let was_blocked_at = self.blocked.remove(id);
-            match text(plan, "/state") {
-                "blocked" | "rejected" => drop(self.blocked.insert(id.into(), asked_at)),
-                _ => {
-                    was_blocked_at.into_iter().for_each(|at| timeline.put(at, cluster.clone(), Fact::Retried))
-                }
+                timeline.put(at, cluster, Fact::Approved(approval(plan)));
             }
         }
         Ok(())
@@ -99,32 +104,34 @@ fn approval(plan: &Value) -> Approval {
     approval
 }
 
-/// The cluster that a line of the agent's log is about.
+/// The cluster that a line of a log is about.
 pub fn mentions(line: &str) -> Option<&str> {
     let (_, rest) = line.split_once("cluster=")?;
-    rest.trim_start_matches('"').split(['"', ' ', '}']).next()?.rsplit('/').next()
+    rest.trim_start_matches('"').split(['"', ' ', '}', '\n']).next()?.rsplit('/').next()
 }
 
-pub async fn follow_logs(bed: Bed, timeline: Timeline) {
-    let outcome = follow(&bed, Log::Agent, |line| {
-        if let Some(name) = mentions(line) {
-            let said = Fact::Said(Channel::Log, Statement { text: line.into(), needs_person: false });
-            timeline.put(now(), Some(format!("{NAMESPACE}/{name}")), said);
-        }
-    });
-    if let Err(error) = outcome.await {
-        tracing::error!("the judge cannot read Ballast's logs: {error:#}");
+/// A log that is read as it grows.
+struct Tail {
+    file: BufReader<File>,
+    unfinished: Vec<u8>,
+}
+
+impl Tail {
+    async fn open(bed: &Bed, log: Log) -> Result<Self> {
+        Ok(Self { file: BufReader::new(File::open(bed.log_file(log)).await?), unfinished: Vec::new() })
     }
-}
 
-async fn follow(bed: &Bed, log: Log, mut read: impl FnMut(&str)) -> Result<()> {
-    let (mut file, mut line) = (BufReader::new(File::open(bed.log_file(log)).await?), Vec::new());
-    loop {
-        file.read_until(b'\n', &mut line).await?;
-        if line.ends_with(b"\n") {
-            read(String::from_utf8_lossy(&std::mem::take(&mut line)).trim_end());
-        } else {
-            sleep(TICK).await;
+    /// Tells what the new lines about clusters mean, each at the time that it begins with.
+    async fn read(&mut self, timeline: &Timeline, meaning: fn(&str) -> Option<Fact>) -> Result<()> {
+        while self.file.read_until(b'\n', &mut self.unfinished).await? > 0 && self.unfinished.ends_with(b"\n")
+        {
+            let bytes = std::mem::take(&mut self.unfinished);
+            let line = String::from_utf8_lossy(&bytes);
+            let at = line.split(' ').next().and_then(|word| word.parse().ok());
+            if let (Some(at), Some(name), Some(fact)) = (at, mentions(&line), meaning(line.trim_end())) {
+                timeline.put(millis(at), Some(format!("{NAMESPACE}/{name}")), fact);
+            }
         }
+        Ok(())
     }
 }

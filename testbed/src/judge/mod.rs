@@ -45,13 +45,11 @@ impl Judge {
         let deletions =
             webhook::start(bed, &timeline, &mut tasks).await.context("cannot listen for writes")?;
         kubernetes::start(bed, &timeline, deletions, &mut tasks);
-        if !bed.options().bare {
-            tasks.spawn(ballast::follow_logs(bed.clone(), timeline.clone()));
-        }
+        let poller = if bed.options().bare { None } else { Some(ballast::Poller::new(bed).await?) };
         tasks.spawn(tick(timeline.clone()));
         let ((publisher, rulings), hurry) = (watch::channel(Default::default()), Arc::new(Notify::new()));
         let servers = servers::Servers::new(bed.subscribe(), timeline.clone());
-        tasks.spawn(sit(bed.clone(), timeline, servers, publisher, hurry.clone()));
+        tasks.spawn(sit(bed.clone(), timeline, servers, poller, publisher, hurry.clone()));
 
         let judge = Self { rulings, hurry, _tasks: Arc::new(tasks) };
         let reporter = judge.clone();
@@ -84,21 +82,23 @@ async fn sit(
     bed: Bed,
     timeline: Timeline,
     mut servers: servers::Servers,
+    mut poller: Option<ballast::Poller>,
     rulings: watch::Sender<(Millis, Report)>,
     hurry: Arc<Notify>,
 ) {
     let (bare, speed) = (bed.options().bare, bed.options().speed);
     let channels = if bare { vec![Channel::Conditions, Channel::Events] } else { Channel::ALL.into() };
     let mut referee = Referee::new(Rules { speed, channels });
-    let mut poller = ballast::Poller::default();
     loop {
         let horizon = now();
         for (cluster, requests) in bed.requests() {
             timeline.put(horizon, Some(cluster.to_string()), Fact::Requests(requests));
         }
         sleep(STRAGGLERS).await;
-        if !bare {
-            poller.poll(&bed, &timeline).await;
+        if let Some(poller) = &mut poller
+            && let Err(error) = poller.poll(&bed, &timeline).await
+        {
+            return tracing::error!("the judge cannot read Ballast's logs: {error:#}");
         }
         servers.drain();
         for entry in timeline.take_until(horizon) {
