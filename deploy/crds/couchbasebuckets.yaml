@@ -69,8 +69,8 @@ spec:
                 type: boolean
               encryptionAtRest:
                 description: >-
-                  Accepted, but Ballast does not act on it yet. Nothing that asks for it is
-                  created.
+                  Accepted, but Ballast does not act on it yet. No cluster or bucket that asks
+                  for it is created.
                 x-kubernetes-preserve-unknown-fields: true
               evictionPolicy:
                 description: >-

@@ -382,8 +382,8 @@ spec:
                 properties:
                   audit:
                     description: >-
-                      Accepted, but Ballast does not act on it yet. Nothing that asks for it is
-                      created.
+                      Accepted, but Ballast does not act on it yet. No cluster or bucket that asks
+                      for it is created.
                     properties:
                       disabledEvents:
                         x-kubernetes-preserve-unknown-fields: true
@@ -447,8 +447,8 @@ spec:
                             type: object
                           tls:
                             description: >-
-                              Accepted, but Ballast does not act on it yet. Nothing that asks for it is
-                              created.
+                              Accepted, but Ballast does not act on it yet. No cluster or bucket that asks
+                              for it is created.
                             properties:
                               mountPath:
                                 x-kubernetes-preserve-unknown-fields: true
@@ -524,13 +524,13 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                   disableUIOverHTTP:
                     description: >-
-                      Accepted, but Ballast does not act on it yet. Nothing that asks for it is
-                      created.
+                      Accepted, but Ballast does not act on it yet. No cluster or bucket that asks
+                      for it is created.
                     type: boolean
                   disableUIOverHTTPS:
                     description: >-
-                      Accepted, but Ballast does not act on it yet. Nothing that asks for it is
-                      created.
+                      Accepted, but Ballast does not act on it yet. No cluster or bucket that asks
+                      for it is created.
                     type: boolean
                   dns:
                     description: Accepted, but Ballast does not act on it yet.
@@ -567,8 +567,8 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                   tls:
                     description: >-
-                      Accepted, but Ballast does not act on it yet. Nothing that asks for it is
-                      created.
+                      Accepted, but Ballast does not act on it yet. No cluster or bucket that asks
+                      for it is created.
                     properties:
                       allowPlainTextCertReload:
                         x-kubernetes-preserve-unknown-fields: true
@@ -636,8 +636,8 @@ spec:
                     type: string
                   encryptionAtRest:
                     description: >-
-                      Accepted, but Ballast does not act on it yet. Nothing that asks for it is
-                      created.
+                      Accepted, but Ballast does not act on it yet. No cluster or bucket that asks
+                      for it is created.
                     properties:
                       audit:
                         x-kubernetes-preserve-unknown-fields: true
@@ -652,13 +652,13 @@ spec:
                     type: object
                   ldap:
                     description: >-
-                      Accepted, but Ballast does not act on it yet. Nothing that asks for it is
-                      created.
+                      Accepted, but Ballast does not act on it yet. No cluster or bucket that asks
+                      for it is created.
                     x-kubernetes-preserve-unknown-fields: true
                   passwordPolicy:
                     description: >-
-                      Accepted, but Ballast does not act on it yet. Nothing that asks for it is
-                      created.
+                      Accepted, but Ballast does not act on it yet. No cluster or bucket that asks
+                      for it is created.
                     properties:
                       enforceDigits:
                         x-kubernetes-preserve-unknown-fields: true
@@ -834,8 +834,8 @@ spec:
                     type: object
                   uiSessionTimeout:
                     description: >-
-                      Accepted, but Ballast does not act on it yet. Nothing that asks for it is
-                      created.
+                      Accepted, but Ballast does not act on it yet. No cluster or bucket that asks
+                      for it is created.
                     x-kubernetes-preserve-unknown-fields: true
                 required:
                 - adminSecret

@@ -96,7 +96,7 @@ fn property(field: &Field, is_described: bool) -> Value {
         }
         (Role::Plain, _) => field.about.into(),
         (Role::NotActedOn | Role::Inert, _) => NOT_ACTED_ON.into(),
-        (Role::Protection, _) => format!("{NOT_ACTED_ON} Nothing that asks for it is created."),
+        (Role::Protection, _) => format!("{NOT_ACTED_ON} No cluster or bucket that asks for it is created."),
     };
     if is_described && !description.is_empty() {
         schema["description"] = description.into();

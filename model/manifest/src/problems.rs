@@ -86,7 +86,8 @@ impl Problems {
     pub fn not_acted_on(&mut self, kind: ProblemKind, at: &Path) {
         let message = match kind {
             ProblemKind::SecurityNotActedOn => {
-                "Ballast does not provide this protection yet, and creates nothing that asks for it"
+                "Ballast does not provide this protection yet, \
+                 so it creates no cluster or bucket that asks for it"
             }
             ProblemKind::NotActedOn | ProblemKind::Invalid => "Ballast does not act on this yet",
         };

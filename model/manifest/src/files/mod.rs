@@ -52,7 +52,7 @@ pub struct Position {
 /// Applies the agent's rules. Beyond them, it refuses unknown fields as kubectl does, and what the files
 /// show cannot work: buckets that exceed the data quota, and an admin Secret that is of no use.
 ///
-/// In a debug build the deepest nesting that is allowed needs more stack than a spawned thread has by default.
+/// In a debug build, the deepest nesting allowed needs more stack than a spawned thread has by default.
 pub fn validate(files: &[File]) -> Validation {
     let mut found = BTreeSet::new();
     let mut documents: Vec<(usize, Document)> = Vec::new();

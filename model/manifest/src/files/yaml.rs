@@ -53,7 +53,11 @@ pub fn read(mut bytes: &[u8]) -> (Vec<Document>, Option<Unreadable>) {
         non_finite_float_policy: NonFiniteFloatPolicy::AsString,
         with_snippet: false,
         budget_scope: EnforcingPolicy::PerDocumentCounting,
-        budget: serde_saphyr::budget! { max_depth: NESTING_MAX, max_documents: DOCUMENTS_MAX, max_nodes: NODES_MAX },
+        budget: serde_saphyr::budget! {
+            max_depth: NESTING_MAX,
+            max_documents: DOCUMENTS_MAX,
+            max_nodes: NODES_MAX,
+        },
     };
     let mut nodes = 0;
     for node in serde_saphyr::read_with_options::<_, Spanned<Node>>(&mut bytes, options) {

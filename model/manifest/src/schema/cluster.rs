@@ -189,8 +189,8 @@ fn operations() -> Vec<Field> {
         switched(
             "backup",
             "managed",
-            "annotations image imagePullSecrets labels nodeSelector objectEndpoint resources s3Secret selector \
-             serviceAccountName tolerations useIAMRole",
+            "annotations image imagePullSecrets labels nodeSelector objectEndpoint resources s3Secret \
+             selector serviceAccountName tolerations useIAMRole",
         ),
         object(
             "monitoring",
