@@ -7,6 +7,8 @@ mod fleet;
 mod identity;
 mod server;
 mod store;
+#[cfg(test)]
+mod tests;
 
 use std::{
     io::{self, IsTerminal},

@@ -114,5 +114,25 @@ impl Link {
 
 /// A step that merely crossed with a write to the ledger is planned again at once, and tells a reader nothing.
 fn is_noise(result: &StepResult) -> bool {
-    result.outcome == StepEnd::Skipped && result.detail.starts_with("the ledger has moved on")
+    result.outcome == StepEnd::Skipped && result.detail == "the ledger has moved on"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::identity::AgentId;
+
+    #[test]
+    fn only_an_order_left_unanswered_past_its_deadline_ends_the_stream() {
+        for (age, last_order, ends) in
+            [(Duration::ZERO, 0, false), (ANSWER_TIMEOUT, 1, false), (ANSWER_TIMEOUT, 0, true)]
+        {
+            let (session, _downstream) = Session::open(AgentId::new("eu", "shop").unwrap());
+            let latest =
+                Sighting { session, observation: Arc::default(), last_order, received: Instant::now() };
+            let link = Link { ordered: Some((1, Instant::now() - age)), ..Link::new(latest) };
+            link.end_if_unanswered();
+            assert_eq!(link.has_ended(), ends, "{age:?}, {last_order}");
+        }
+    }
 }

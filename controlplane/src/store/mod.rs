@@ -5,6 +5,8 @@ mod clusters;
 mod migrate;
 mod plans;
 mod steps;
+#[cfg(test)]
+mod tests;
 
 use std::{io, os::unix::ffi::OsStrExt, path::Path};
 
