@@ -219,6 +219,8 @@ impl Draft<'_> {
                 self.wait(object, what, *first_at, overdue);
                 patience::AFTER_TRANSIENT
             }
+            // It has been charged to the ledger's budget, which paces and reports it.
+            RefusalKind::Rejected if matches!(step, Step::Rebalance { .. }) => return true,
             // The server may take a setting and not keep it. Sending that for ever would be a loop of writes.
             RefusalKind::Rejected
                 if step.subject() != Subject::Topology && count >= Attempts::SETBACKS_MAX =>
