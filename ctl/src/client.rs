@@ -231,7 +231,11 @@ async fn next_message<M>(
         Some(stream) => stream,
         None => in_time(open()).await?,
     };
-    let message = stream.message().await?.ok_or_else(|| Status::unavailable("it ended the stream"))?;
+    let message = match stream.message().await {
+        // A status with a source is the transport's, whose words for this are meant for programmers.
+        Err(status) if status.source().is_some() => Err(Status::unavailable("the connection broke")),
+        answer => answer?.ok_or_else(|| Status::unavailable("it ended the stream")),
+    }?;
     *slot = Some(stream);
     Ok(message)
 }

@@ -1,8 +1,6 @@
 //! Clusters as text.
 
-use ballast_model::{
-    Finding, Health, MemberStatus, Phase, PlanBrief, PlanState, Report, Severity, Time, Wait,
-};
+use ballast_model::{Finding, Health, MemberStatus, Phase, PlanBrief, Report, Severity, Time, Wait};
 use ballast_proto::ClusterView;
 
 use super::{Page, Tone, ago, or_dash, plan, span, yes_no};
@@ -76,11 +74,7 @@ pub fn why(cluster: &ClusterView, now: Time) -> Page {
 
 /// One line on where a cluster stands, which changes only when the facts do.
 pub fn progress(report: &Report) -> String {
-    let pending = report.plans.iter().filter(|brief| brief.state == PlanState::Pending);
-    let commands: String = pending
-        .map(|brief| format!(" (to approve: {})", plan::approve_command(&brief.id, brief.risk)))
-        .collect();
-    format!("{}: {}{commands}", report.phase, report.summary)
+    format!("{}: {}", report.phase, report.summary)
 }
 
 fn tone(cluster: &ClusterView) -> Tone {

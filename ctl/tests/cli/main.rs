@@ -107,7 +107,7 @@ fn wait_outlasts_a_missing_cluster_a_restart_and_an_absent_agent() {
     wait.says("no cluster is named cb");
 
     bed.server.state.cluster.send_replace(Some(a_cluster()));
-    wait.says("blocked: 3 nodes wanted, 2 ready (to approve: ballastctl plan approve p1 --accept-data-loss)");
+    wait.says("blocked: 3 nodes wanted, 2 ready");
     bed.server.restart();
     wait.says("no answer from the control plane");
     bed.server.state.cluster.send_replace(Some(ClusterView { agent_connected: false, ..settled.clone() }));
