@@ -45,11 +45,16 @@ impl Proposal {
     }
 
     pub(crate) fn planned(&self) -> PlannedStep {
-        PlannedStep {
-            action: self.step.to_string(),
-            reason: self.reason.clone(),
-            risk: Risk::of(&self.effects),
-        }
+        // These wait for the same approval as the step that they lead up to, and do no harm themselves.
+        let prepares = matches!(
+            self.step,
+            Step::AcceptSpec { .. }
+                | Step::CreateMember { .. }
+                | Step::CreatePod { .. }
+                | Step::AddNode { .. }
+        );
+        let risk = if prepares { Risk::Safe } else { Risk::of(&self.effects) };
+        PlannedStep { action: self.step.to_string(), reason: self.reason.clone(), risk }
     }
 }
 

@@ -53,6 +53,7 @@ pub(super) fn report(case: Case, decision: &Decision, orders: &[Order], plans: &
 
     let blocking = findings.iter().find(|finding| finding.code.severity() == Severity::Blocking);
     let pending = plans.open().filter(|plan| plan.state == PlanState::Pending).max_by_key(|plan| plan.risk());
+    let housekeeping = || cluster.running.iter().chain(orders.iter().map(|order| &order.step)).next();
     let activity = doing.first().or(waits.first().map(|wait| &wait.what)).cloned();
     let busy = plans.open().next().is_some() || decision.busy_subjects(cluster).next().is_some();
     let (phase, headline) = match (blocking, pending) {
@@ -64,7 +65,7 @@ pub(super) fn report(case: Case, decision: &Decision, orders: &[Order], plans: &
         }
         (Some(finding), _) => (Phase::Blocked, Some(finding.evidence.clone())),
         (None, Some(plan)) => (Phase::AwaitingApproval, Some(approval_request(plan))),
-        (None, None) if busy => (Phase::Working, activity.or_else(|| Some("finishing".into()))),
+        (None, None) if busy => (Phase::Working, activity.or_else(|| housekeeping().map(Step::to_string))),
         (None, None) => (Phase::Settled, None),
     };
     let census = census(cluster);
@@ -88,16 +89,16 @@ fn doing<'a>(cluster: &'a Observation, new: impl Iterator<Item = &'a Step>) -> i
 
 /// What a running plan is doing or waiting for.
 pub(super) fn progress(subject: &Subject, decision: &Decision, cluster: &Observation) -> String {
-    let running = cluster.running.iter().chain(decision.steps.iter().map(|proposal| &proposal.step));
-    let mut running = running.filter(|step| step.subject() == *subject && !step.is_bookkeeping());
-    let step = running.find(|step| cluster.refusal_of(step).is_none()).map(Step::to_string);
+    let steps = cluster.running.iter().chain(decision.steps.iter().map(|proposal| &proposal.step));
+    let mut steps = steps.filter(|step| step.subject() == *subject && cluster.refusal_of(step).is_none());
+    let step = steps.clone().find(|step| !step.is_bookkeeping()).map(Step::to_string);
     let wait = decision.waits.iter().find(|(of, _)| of == subject).map(|(_, wait)| wait.what.clone());
-    match (step.or(wait), cluster.view().map(|view| view.activity)) {
+    let what = step.or(wait).or_else(|| steps.next().map(Step::to_string));
+    match (what, cluster.view().map(|view| view.activity)) {
         (Some(what), Some(Activity::Rebalancing { percent })) if *subject == Subject::Topology => {
             format!("{what} ({percent}%)")
         }
         (Some(what), _) => what,
-        (None, _) if *subject == Subject::Topology => "finishing".into(),
         (None, _) => "waiting for the members to be ready".into(),
     }
 }
