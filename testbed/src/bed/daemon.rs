@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use nix::sys::signal::Signal;
@@ -12,6 +13,9 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::process::Tethered;
 use super::tasks::Tasks;
+
+/// Keeps a process that exits at once with 0 from taking a whole core.
+const RESTART_PAUSE: Duration = Duration::from_millis(250);
 
 /// What follows when a person ends the process with `kill`. Any other end breaks the bed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +51,7 @@ impl Daemon {
                             bail!("{program:?} ended ({status}); {log:?} ends with:\n{}", tail(&log));
                         }
                         tracing::info!("{program:?} ended ({status}); starting it again");
+                        tokio::time::sleep(RESTART_PAUSE).await;
                         process = Some(Tethered::spawn(&mut command)?);
                     }
                     order = inbox.recv() => {
