@@ -39,12 +39,12 @@ fn beside(object: &Value, name: &str) -> String {
 pub fn conditions(cluster: &Value) -> Statement {
     let mut statement = Statement::default();
     for condition in items(cluster, "/status/conditions") {
-        let well =
-            if matches!(text(condition, "/type"), "Available" | "Balanced") { "True" } else { "False" };
+        let (kind, holds) = (text(condition, "/type"), condition["status"] == "True");
         let message = text(condition, "/message");
-        if condition["status"] != well && !message.is_empty() {
-            statement.text += &format!("{}: {message}\n", text(condition, "/type"));
-            statement.needs_person |= condition["type"] == "Error";
+        let is_good_news = holds && matches!(kind, "Available" | "Balanced");
+        if !is_good_news && !message.is_empty() {
+            statement.text += &format!("{kind}: {message}\n");
+            statement.needs_person |= (holds && kind == "Error") || condition["reason"] == "AwaitingApproval";
         }
     }
     statement
