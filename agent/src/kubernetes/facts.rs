@@ -1,0 +1,226 @@
+//! What is kept of resources, pods, claims and Services. No I/O.
+
+use std::{net::IpAddr, sync::Arc};
+
+use ballast_manifest::{CLUSTER_KIND, quantity::Quantity};
+use ballast_model::{self as model, ClaimState, Departure, MemberName, PodPhase, Time};
+use k8s_openapi::{
+    api::core::v1::{ContainerState, PersistentVolumeClaim, Pod, PodStatus, Service},
+    apimachinery::pkg::{api::resource, apis::meta::v1::ObjectMeta},
+};
+use kube::{ResourceExt, api::DynamicObject};
+use serde_json::{Value, json};
+
+use super::shelf::Facts;
+use crate::render::names;
+
+/// A couchbase.com resource of any kind.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ResourceFacts {
+    pub name: String,
+    pub uid: String,
+    pub deleting: bool,
+    /// Without anything that a write of its status changes.
+    pub manifest: Arc<Value>,
+    pub status: Value,
+}
+
+impl Facts for ResourceFacts {
+    type Object = DynamicObject;
+
+    fn of(object: &DynamicObject) -> Self {
+        let mut manifest = object.clone();
+        let status = manifest.data.as_object_mut().and_then(|fields| fields.remove("status"));
+        manifest.annotations_mut().remove("kubectl.kubernetes.io/last-applied-configuration");
+        manifest.metadata = ObjectMeta {
+            resource_version: None,
+            generation: None,
+            managed_fields: None,
+            ..manifest.metadata
+        };
+        Self {
+            name: object.name_any(),
+            uid: object.uid().unwrap_or_default(),
+            deleting: object.metadata.deletion_timestamp.is_some(),
+            manifest: Arc::new(json!(manifest)),
+            status: status.unwrap_or_default(),
+        }
+    }
+}
+
+/// Whose an object is.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Marks {
+    pub uid: String,
+    /// The name of the CouchbaseCluster in its labels.
+    pub cluster: String,
+    /// The UID of the CouchbaseCluster that it was made for.
+    pub made_for: Option<String>,
+    pub couchbase_uuid: Option<String>,
+}
+
+impl Marks {
+    pub fn of(object: &impl ResourceExt) -> Self {
+        let annotation = |name| object.annotations().get(name).cloned();
+        let owner = object.owner_references().iter().find(|owner| owner.kind == CLUSTER_KIND);
+        let is_labelled = object.labels().get(names::APP_LABEL).is_some_and(|app| app == names::APP);
+        let cluster = object.labels().get(names::CLUSTER_LABEL).filter(|_| is_labelled);
+        Self {
+            uid: object.uid().unwrap_or_default(),
+            cluster: cluster.cloned().unwrap_or_default(),
+            made_for: owner
+                .map(|owner| owner.uid.clone())
+                .or_else(|| annotation(names::RESOURCE_UID_ANNOTATION)),
+            couchbase_uuid: annotation(names::UUID_ANNOTATION),
+        }
+    }
+
+    pub fn is_made_for(&self, resource_uid: &str) -> bool {
+        self.made_for.as_deref() == Some(resource_uid)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PodFacts {
+    pub marks: Marks,
+    pub pod: model::Pod,
+    /// While the server's container runs.
+    pub address: Option<IpAddr>,
+}
+
+impl PodFacts {
+    pub fn has_ended(&self) -> bool {
+        matches!(self.pod.phase, PodPhase::Ended { .. })
+    }
+
+    /// How it went, if this was its final state. A pod that never had a host never had a process.
+    pub fn departure(&self) -> Departure {
+        if self.has_ended() || self.pod.host.is_none() { Departure::Reported } else { Departure::Unreported }
+    }
+}
+
+impl Facts for PodFacts {
+    type Object = Pod;
+
+    fn of(object: &Pod) -> Self {
+        let no_status = PodStatus::default();
+        let status = object.status.as_ref().unwrap_or(&no_status);
+        let marks = Marks::of(object);
+        let created_at = object.creation_timestamp().map(|time| time.0.into()).unwrap_or_default();
+        let mut conditions = status.conditions.iter().flatten();
+        let pod = model::Pod {
+            uid: marks.uid.clone(),
+            created_at,
+            host: object.spec.as_ref().and_then(|spec| spec.node_name.clone()),
+            phase: phase_of(status, created_at),
+            terminating: object.metadata.deletion_timestamp.is_some(),
+            gate_open: conditions.any(|it| it.type_ == names::READINESS_GATE && it.status == "True"),
+        };
+        let runs = server_state(status).is_some_and(|state| state.running.is_some())
+            && !matches!(pod.phase, PodPhase::Ended { .. });
+        let address = status.pod_ip.as_ref().filter(|_| runs).and_then(|ip| ip.parse().ok());
+        Self { marks, pod, address }
+    }
+}
+
+fn server_state(status: &PodStatus) -> Option<&ContainerState> {
+    status.container_statuses.iter().flatten().find(|it| it.name == names::SERVER_CONTAINER)?.state.as_ref()
+}
+
+fn phase_of(status: &PodStatus, created_at: Time) -> PodPhase {
+    if let Some(reason) = end_of(status) {
+        return PodPhase::Ended { reason: model::text::quoted(&reason) };
+    }
+    let quoted = |text: &Option<String>| model::text::quoted(text.as_deref().unwrap_or_default());
+    // A sidecar that cannot start keeps the pod from ever being Ready, even if the server runs.
+    let containers = status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
+    let stuck =
+        containers.filter_map(|container| container.state.as_ref()?.waiting.as_ref()).find(|waiting| {
+            !matches!(waiting.reason.as_deref(), None | Some("ContainerCreating" | "PodInitializing"))
+        });
+    if let Some(waiting) = stuck {
+        return PodPhase::Stuck { reason: quoted(&waiting.reason), message: quoted(&waiting.message) };
+    }
+    if let Some(running) = server_state(status).and_then(|state| state.running.as_ref()) {
+        return PodPhase::Running { since: running.started_at.as_ref().map_or(created_at, |at| at.0.into()) };
+    }
+    match status.conditions.iter().flatten().find(|it| it.type_ == "PodScheduled" && it.status == "False") {
+        Some(condition) => PodPhase::Unschedulable { message: quoted(&condition.message) },
+        None => PodPhase::Pending,
+    }
+}
+
+fn end_of(status: &PodStatus) -> Option<String> {
+    let server = server_state(status).and_then(|state| state.terminated.as_ref());
+    let phase = status.phase.as_deref().filter(|phase| matches!(*phase, "Succeeded" | "Failed"));
+    if server.is_none() && phase.is_none() {
+        return None;
+    }
+    // The pod's own reason, such as an eviction, says more than the exit code that follows from it.
+    if let Some(reason) = &status.reason {
+        return Some(
+            status.message.as_ref().map_or(reason.clone(), |message| format!("{reason}: {message}")),
+        );
+    }
+    let inits = status.init_container_statuses.iter().flatten();
+    let failed_init =
+        inits.filter_map(|it| it.state.as_ref()?.terminated.as_ref()).find(|it| it.exit_code != 0);
+    let exit = server
+        .or(failed_init)
+        .map(|end| format!("{}, exit code {}", end.reason.as_deref().unwrap_or("Terminated"), end.exit_code));
+    exit.or(phase.map(Into::into))
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ClaimFacts {
+    pub marks: Marks,
+    pub member: MemberName,
+    pub claim: model::Claim,
+}
+
+impl ClaimFacts {
+    /// A claim that a person has restored by hand names no resource, and counts.
+    pub fn may_serve(&self, resource_uid: &str) -> bool {
+        self.marks.made_for.is_none() || self.marks.is_made_for(resource_uid)
+    }
+}
+
+impl Facts for ClaimFacts {
+    type Object = PersistentVolumeClaim;
+
+    fn of(object: &PersistentVolumeClaim) -> Self {
+        let spec = object.spec.as_ref();
+        let state = match object.status.as_ref().and_then(|status| status.phase.as_deref()) {
+            _ if object.metadata.deletion_timestamp.is_some() => ClaimState::Deleting,
+            Some("Bound") => ClaimState::Bound,
+            Some("Lost") => ClaimState::Lost,
+            _ => ClaimState::Pending,
+        };
+        let request = spec.and_then(|spec| spec.resources.as_ref()?.requests.as_ref()?.get("storage"));
+        let claim = model::Claim {
+            name: object.name_any(),
+            state,
+            class: spec.and_then(|spec| spec.storage_class_name.clone()).filter(|class| !class.is_empty()),
+            size_bytes: bytes_of(request),
+        };
+        let member = object.labels().get(names::MEMBER_LABEL).cloned().unwrap_or_default();
+        Self { marks: Marks::of(object), member: member.into(), claim }
+    }
+}
+
+pub(super) fn bytes_of(quantity: Option<&resource::Quantity>) -> u64 {
+    quantity.and_then(|quantity| quantity.0.parse().ok()).map_or(0, Quantity::bytes)
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ServiceFacts {
+    pub marks: Marks,
+}
+
+impl Facts for ServiceFacts {
+    type Object = Service;
+
+    fn of(object: &Service) -> Self {
+        Self { marks: Marks::of(object) }
+    }
+}

@@ -1,0 +1,244 @@
+//! The one stream to the control plane, dialled again whenever it ends.
+
+mod outbox;
+
+use std::{
+    collections::BTreeMap,
+    convert::Infallible,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use anyhow::{Context, bail, ensure};
+use backon::{BackoffBuilder, ExponentialBuilder};
+use ballast_model::{Observation, Report, text};
+use ballast_proto::{
+    AgentMessage, Connection, ControlMessage, MESSAGE_BYTES_MAX, Order, StepEnd, StepResult,
+    v1::{ExchangeRequest, ExchangeResponse, agent_stream_service_client::AgentStreamServiceClient},
+};
+use futures::Stream;
+use tokio::{
+    sync::{Notify, mpsc, watch},
+    time::{Instant, sleep, timeout},
+};
+use tonic::Streaming;
+use tracing::{info, warn};
+
+use self::outbox::Outbox;
+pub use self::outbox::Ticket;
+use crate::agent::now;
+
+/// The control plane waits for each order to be admitted before it sends the next.
+const ORDERS_MAX: usize = 16;
+const WELCOME_TIMEOUT: Duration = Duration::from_secs(10);
+/// Jitter adds up to as much again.
+const PAUSE_MAX: Duration = Duration::from_millis(1500);
+/// A stream that has lasted so long was a success, and the pauses start short again.
+const STEADY: Duration = Duration::from_secs(3);
+/// A restart of the control plane that is quicker than this is not worth telling.
+const CUT_OFF_AFTER: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+pub struct Link {
+    outbox: Mutex<Outbox>,
+    has_mail: Notify,
+    routes: Mutex<BTreeMap<String, Route>>,
+    connected: watch::Sender<bool>,
+    cut_off: watch::Sender<bool>,
+}
+
+struct Route {
+    uid: String,
+    orders: mpsc::Sender<(Ticket, Order)>,
+    report: watch::Sender<Option<Report>>,
+}
+
+/// What the control plane sends for one cluster.
+pub struct Inbox {
+    pub orders: mpsc::Receiver<(Ticket, Order)>,
+    pub report: watch::Receiver<Option<Report>>,
+}
+
+impl Link {
+    pub fn add_cluster(&self, name: &str, uid: &str) -> Inbox {
+        let ((order_sender, orders), (report_sender, report)) =
+            (mpsc::channel(ORDERS_MAX), watch::channel(None));
+        self.routes()
+            .insert(name.into(), Route { uid: uid.into(), orders: order_sender, report: report_sender });
+        self.post(|outbox| outbox.add_cluster(name, uid));
+        Inbox { orders, report }
+    }
+
+    pub fn remove_cluster(&self, name: &str) {
+        self.routes().remove(name);
+        self.post(|outbox| outbox.remove_cluster(name));
+    }
+
+    /// Every cluster that exists has been added.
+    pub fn all_added(&self) {
+        self.post(Outbox::all_added);
+    }
+
+    pub fn observed(&self, observation: Observation, last_order: Ticket) {
+        self.post(|outbox| outbox.observed(observation, last_order));
+    }
+
+    pub fn step_ended(&self, cluster: &str, ticket: Ticket, index: usize, outcome: StepEnd, detail: &str) {
+        let index = u32::try_from(index).unwrap_or(u32::MAX);
+        let result = StepResult {
+            cluster: cluster.into(),
+            order: ticket.order,
+            index,
+            outcome,
+            detail: detail.into(),
+        };
+        self.post(|outbox| outbox.step_ended(ticket, result));
+    }
+
+    /// Whether the control plane has been out of reach for more than a moment.
+    pub fn cut_off(&self) -> watch::Receiver<bool> {
+        self.cut_off.subscribe()
+    }
+
+    /// Never returns.
+    pub async fn run(self: Arc<Self>, connection: Connection) {
+        tokio::join!(self.keep_dialling(&connection), self.time_outages());
+    }
+
+    fn routes(&self) -> MutexGuard<'_, BTreeMap<String, Route>> {
+        self.routes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn outbox(&self) -> MutexGuard<'_, Outbox> {
+        self.outbox.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn post<T>(&self, change: impl FnOnce(&mut Outbox) -> T) -> T {
+        let result = change(&mut self.outbox());
+        self.has_mail.notify_waiters();
+        result
+    }
+
+    async fn time_outages(&self) {
+        let mut connected = self.connected.subscribe();
+        loop {
+            if timeout(CUT_OFF_AFTER, connected.wait_for(|&up| up)).await.is_err() {
+                self.cut_off.send_replace(true);
+                _ = connected.wait_for(|&up| up).await;
+                self.cut_off.send_replace(false);
+            }
+            _ = connected.wait_for(|&up| !up).await;
+        }
+    }
+
+    async fn keep_dialling(self: &Arc<Self>, connection: &Connection) {
+        let backoff = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(50))
+            .with_factor(1.5)
+            .with_max_delay(PAUSE_MAX)
+            .with_jitter()
+            .without_max_times();
+        let mut pauses = backoff.build();
+        let mut complaint = String::new();
+        loop {
+            let began = Instant::now();
+            let Err(error) = self.converse(connection).await;
+            self.post(Outbox::close);
+            let was_connected = self.connected.send_replace(false);
+            let error = text::quoted(&format!("{error:#}"));
+            if was_connected || error != complaint {
+                warn!(
+                    endpoint = text::printable(&connection.endpoint),
+                    "no stream to the control plane: {error}"
+                );
+                complaint = error;
+            }
+            if was_connected && began.elapsed() > STEADY {
+                pauses = backoff.build();
+            }
+            sleep(pauses.next().unwrap_or(PAUSE_MAX)).await;
+        }
+    }
+
+    async fn converse(self: &Arc<Self>, connection: &Connection) -> anyhow::Result<Infallible> {
+        let mut client = AgentStreamServiceClient::new(connection.channel()?)
+            .max_decoding_message_size(MESSAGE_BYTES_MAX)
+            .max_encoding_message_size(MESSAGE_BYTES_MAX);
+        let stream = self.post(Outbox::open);
+        let greeting = async {
+            let mut incoming = client.exchange(self.outgoing(stream)).await.map_err(plainly)?.into_inner();
+            anyhow::Ok((receive(&mut incoming).await?, incoming))
+        };
+        let (first, mut incoming) =
+            timeout(WELCOME_TIMEOUT, greeting).await.context("it sent no welcome")??;
+        let ControlMessage::Welcome { site, namespace } = first else { bail!("it sent no welcome") };
+        ensure!(
+            connection.namespace.as_ref() == Some(&namespace),
+            "the credential is for namespace {namespace}, and the connection file names another"
+        );
+        info!(site = text::printable(&site), namespace, "connected to the control plane");
+        self.connected.send_replace(true);
+        loop {
+            self.deliver(receive(&mut incoming).await?, stream)?;
+        }
+    }
+
+    /// Messages are made only as the connection takes them, so a slow one gets fewer observations, not older.
+    fn outgoing(self: &Arc<Self>, stream: u64) -> impl Stream<Item = ExchangeRequest> + use<> {
+        futures::stream::unfold(self.clone(), move |link| async move {
+            let message = link.next_message(stream).await?;
+            Some((message.into(), link))
+        })
+    }
+
+    async fn next_message(&self, stream: u64) -> Option<AgentMessage> {
+        loop {
+            let has_mail = self.has_mail.notified();
+            let next = self.outbox().next(stream, now());
+            match next {
+                std::task::Poll::Ready(message) => return message,
+                std::task::Poll::Pending => has_mail.await,
+            }
+        }
+    }
+
+    fn deliver(&self, message: ControlMessage, stream: u64) -> anyhow::Result<()> {
+        let routes = self.routes();
+        match message {
+            ControlMessage::Welcome { .. } => bail!("it sent a second welcome"),
+            ControlMessage::ClusterReport { name, uid, report } => {
+                if let Some(route) = routes.get(&name).filter(|route| route.uid == uid) {
+                    route.report.send_replace(Some(report));
+                }
+            }
+            ControlMessage::Order(order) => {
+                let ticket = Ticket { stream, order: order.id };
+                if let Some(route) = routes.get(&order.cluster) {
+                    return route
+                        .orders
+                        .try_send((ticket, order))
+                        .context("a cluster cannot take more orders");
+                }
+                for index in 0..order.steps.len() {
+                    self.step_ended(
+                        &order.cluster,
+                        ticket,
+                        index,
+                        StepEnd::Skipped,
+                        "the cluster does not exist",
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn receive(incoming: &mut Streaming<ExchangeResponse>) -> anyhow::Result<ControlMessage> {
+    Ok(incoming.message().await.map_err(plainly)?.context("it ended the stream")?.try_into()?)
+}
+
+fn plainly(status: tonic::Status) -> anyhow::Error {
+    let cause = anyhow::Chain::new(&status).skip(1).last().map(|cause| format!(": {cause}"));
+    anyhow::anyhow!("{}{}", status.message(), cause.unwrap_or_default())
+}

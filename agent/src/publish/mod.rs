@@ -1,0 +1,162 @@
+//! What people see in Kubernetes and in the log. None of it is on the path of an order.
+
+mod events;
+mod narrator;
+mod note;
+mod status;
+
+use std::time::Duration;
+
+use ballast_model::{Health, PlanBrief, Report, Risk};
+use kube::api::{Patch, PatchParams};
+use serde::Deserialize;
+use serde_json::json;
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, sleep_until, timeout},
+};
+use tracing::warn;
+
+pub use self::{
+    events::{Journal, write_events},
+    note::Note,
+};
+use self::{narrator::Narrator, status::Status};
+use crate::{
+    agent::{Agent, now},
+    kubernetes::{Error, ask, facts::ResourceFacts},
+    render::Owner,
+};
+
+/// Changes within this time of a write go into the next one.
+const WRITE_GAP: Duration = Duration::from_millis(200);
+/// After a failed write, or when somebody else keeps writing the status.
+const REWRITE_GAP: Duration = Duration::from_secs(2);
+/// How long the first write waits for a report, so that a restart leaves the conditions as they are.
+const FIRST_REPORT_MAX: Duration = Duration::from_secs(2);
+
+const CUT_OFF_REASON: &str = "ControlPlaneUnreachable";
+const CUT_OFF: &str =
+    "the agent cannot reach the control plane, so nothing is repaired or changed; the agent's log says why";
+
+/// What the agent can say of a cluster without the control plane.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Standing {
+    pub health: Health,
+    pub paused: bool,
+}
+
+/// What is known of the planner's mind.
+#[derive(Clone, Debug, PartialEq)]
+enum Word {
+    None,
+    CutOff,
+    Report(Report),
+}
+
+struct Words {
+    report: watch::Receiver<Option<Report>>,
+    cut_off: watch::Receiver<bool>,
+}
+
+impl Words {
+    fn latest(&mut self) -> Word {
+        let report = self.report.borrow_and_update().clone();
+        if *self.cut_off.borrow_and_update() { Word::CutOff } else { report.map_or(Word::None, Word::Report) }
+    }
+
+    async fn changed(&mut self) {
+        tokio::select! {
+            Ok(()) = self.report.changed() => {}
+            _ = self.cut_off.changed() => {}
+        }
+    }
+}
+
+fn approval_request(plan: &PlanBrief) -> String {
+    let flag = if plan.risk == Risk::Destructive { " --accept-data-loss" } else { "" };
+    let PlanBrief { id, title, risk, .. } = plan;
+    format!("plan {id} ({title}) is {risk} and waits for: ballastctl plan approve {id}{flag}")
+}
+
+/// `no-volume` becomes `NoVolume`.
+fn camel_case(name: impl ToString) -> String {
+    let capitalised = |word: &str| {
+        let mut letters = word.chars();
+        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
+    };
+    name.to_string().split('-').map(capitalised).collect()
+}
+
+/// Tells the journal what is new in each report.
+pub async fn narrate(agent: &Agent, journal: &Journal, report: watch::Receiver<Option<Report>>) {
+    let mut words = Words { report, cut_off: agent.link.cut_off() };
+    let mut narrator = Narrator::default();
+    loop {
+        let (notes, held_back) = narrator.tell(&words.latest(), Instant::now());
+        notes.into_iter().for_each(|note| journal.say(note));
+        tokio::select! {
+            () = words.changed() => {}
+            () = sleep_until(held_back.unwrap_or_else(Instant::now)), if held_back.is_some() => {}
+        }
+    }
+}
+
+/// Keeps the resource's status as it should be, and writes only when it is not.
+pub async fn keep_status(
+    agent: &Agent,
+    owner: &Owner,
+    mut standing: watch::Receiver<Option<Standing>>,
+    report: watch::Receiver<Option<Report>>,
+) {
+    let mut words = Words { report, cut_off: agent.link.cut_off() };
+    let mut holdings = agent.mirror.holdings(&owner.name);
+    if words.latest() == Word::None {
+        _ = timeout(FIRST_REPORT_MAX, words.changed()).await;
+    }
+    // What the last write was made from, and what it left: a CRD may prune a field, which is no reason to repeat it.
+    let mut written = None;
+    let mut complaint = String::new();
+    loop {
+        let resource =
+            holdings.borrow_and_update().resource().filter(|it| it.uid == owner.uid && !it.deleting).cloned();
+        let known = standing.borrow_and_update().clone();
+        if let Some((resource, known)) = resource.zip(known) {
+            let (live, inputs) = (read_status(&resource.status), (known, words.latest()));
+            let wanted = Status::of(&inputs.0, &inputs.1, &live, now());
+            let is_repeat = written.as_ref().is_some_and(|(from, _)| *from == inputs);
+            if wanted != live && !(is_repeat && written.as_ref().is_some_and(|(_, left)| *left == live)) {
+                let answer = write_status(agent, owner, &wanted).await;
+                let pause = if is_repeat || answer.is_err() { REWRITE_GAP } else { WRITE_GAP };
+                match answer {
+                    Ok(left) => (written, complaint) = (Some((inputs, left)), String::new()),
+                    Err(error) if error.to_string() != complaint && !error.is(|it| it.is_not_found()) => {
+                        warn!("cannot write the status: {error}");
+                        complaint = error.to_string();
+                    }
+                    Err(_) => {}
+                }
+                sleep(pause).await;
+                continue;
+            }
+        }
+        tokio::select! {
+            Ok(()) = holdings.changed() => {}
+            Ok(()) = standing.changed() => {}
+            () = words.changed() => {}
+        }
+    }
+}
+
+fn read_status(status: &serde_json::Value) -> Status {
+    Status::deserialize(status).unwrap_or_default()
+}
+
+/// The CRD has no status subresource. The UID makes the write fail on a successor of the same name.
+async fn write_status(agent: &Agent, owner: &Owner, status: &Status) -> Result<Status, Error> {
+    let patch = Patch::Merge(json!({ "metadata": { "uid": owner.uid }, "status": status }));
+    let resource =
+        ask(agent.kubernetes.clusters().patch(&owner.name, &PatchParams::default(), &patch)).await?;
+    agent.mirror.note::<ResourceFacts>(&resource);
+    Ok(read_status(&resource.data["status"]))
+}
