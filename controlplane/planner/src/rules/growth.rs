@@ -1,7 +1,7 @@
 //! Making new members and joining them to the cluster.
 
 use ballast_model::{
-    Class, Code, Effect, Life, MemberName, Step,
+    Class, Code, Effect, Life, Member, MemberName, PodPhase, Step,
     guard::{self, Blocker},
     text,
 };
@@ -137,7 +137,7 @@ pub fn add_newcomers(draft: &mut Draft, facts: &Facts) {
     };
     let hosts = || facts.roster.live().filter(|member| member.is_active()).map(|member| member.name);
     let mut free = hosts().filter(|name| !is_taken(name)).peekable();
-    for member in facts.roster.newcomers().filter(|member| member.life == Life::Blank) {
+    for member in facts.roster.newcomers().filter(|member| member.life == Life::Blank && runs_whole(member)) {
         let Some(via) = free.peek().copied().or_else(|| hosts().next()) else { return };
         let step = Step::AddNode { member: member.name.clone(), via: via.clone() };
         if draft.clears(&step) && free.next().is_some() {
@@ -148,4 +148,14 @@ pub fn add_newcomers(draft: &mut Draft, facts: &Facts) {
                 .push(Proposal::new(step, "it answers, and belongs to no cluster").with(effect));
         }
     }
+}
+
+/// The server can answer from a pod whose sidecar cannot start. Such a pod is never Ready, and a swap that
+/// took it in would go on to make every member like it.
+fn runs_whole(member: &Member) -> bool {
+    member
+        .facts
+        .pod
+        .as_ref()
+        .is_some_and(|pod| matches!(pod.phase, PodPhase::Running { .. }) && !pod.terminating)
 }

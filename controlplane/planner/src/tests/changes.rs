@@ -233,3 +233,16 @@ fn somebody_elses_success_after_our_failure_does_not_release_the_claims() {
     assert!(world.finding(Code::ClaimsKept).evidence.contains("cb-0002-default-00"));
     assert_eq!(world.report.phase, Phase::Settled);
 }
+
+#[test]
+fn a_newcomer_whose_sidecar_cannot_start_is_not_swapped_in() {
+    let mut world = World::healthy(2, true, 1);
+    world.set_sidecar(true);
+    world.approve();
+    world.run_until("create member");
+    let stuck = PodPhase::Stuck { reason: "ErrImagePull".into(), message: "no such image".into() };
+    world.facts(2).pod.as_mut().unwrap().phase = stuck;
+    world.run();
+    assert_eq!(world.take_transcript(), "create member cb-0002");
+    assert!(world.finding(Code::PodNotStarting).evidence.contains("no such image"));
+}
