@@ -1,11 +1,12 @@
-about: Deleting the resource keeps the claims, and applying it again resumes the same cluster
-cluster: resumed
+about: Deleting the resource keeps the claims, and applying it again never initialises
+cluster: deleted
 steps:
-  - {include: with-volumes, with: {SIZE: 2}}
+  - include: three-wanted
+  - include: settled
+  - mark
   - kubectl: delete couchbasecluster $CLUSTER
   - expect: {pods: 0}
-  - hold: {seconds: 60, that: {claims: 2}}
-  - {include: with-volumes, with: {SIZE: 2}}
-  - expect: {at-spec: true, claims: 2, peak-pods: 2}
-  # The referee fails the scenario if a node is initialised again.
-  - kubectl: get pod $CLUSTER-0000 $CLUSTER-0001
+  - hold: {seconds: 60, that: {claims: 3}}
+  - include: three-wanted
+  - expect: {finding: {code: leftover-members}, says: [3 nodes wanted, claim $CLUSTER-0000-default-00]}
+  - hold: {seconds: 60, that: {claims: 3, pods-created: 0, initialisations: 0}}

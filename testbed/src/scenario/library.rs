@@ -29,6 +29,7 @@ pub const SCENARIOS: &[(&str, &str)] = files! {
     "operations": [
         "buckets",
         "create-several-classes",
+        "create-without-volumes",
         "grow-and-shrink",
         "lost-pod-with-volumes",
         "lost-pod-without-volumes",

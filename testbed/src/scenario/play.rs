@@ -19,7 +19,7 @@ use crate::judge::text;
 /// A wait fails after so many of the server's seconds, which eight failed rebalances fit in, and a minute more.
 const WAIT_S: u32 = 1500;
 const WAIT_FOR_LOAD: Duration = Duration::from_secs(60);
-const LOG_LINES_SHOWN: usize = 25;
+const LOG_LINES_SHOWN: usize = 15;
 
 pub struct Player<'a> {
     stage: &'a Stage,
@@ -193,12 +193,11 @@ impl<'a> Player<'a> {
         let mut sections = vec![("the referee", verdict)];
         if self.scenario.bed != BedKind::Bare {
             sections.push(("ballastctl cluster why", probe.words(Channel::Cli).await));
-            sections.push((
-                "the agent's log, for this cluster",
-                probe.words(Channel::Log).await.map(|log| tail(&log)),
-            ));
-            sections
-                .push(("the control plane's log", probe.log(Log::Controlplane).await.map(|log| tail(&log))));
+            for (title, log) in
+                [("the agent's log", Log::Agent), ("the control plane's log", Log::Controlplane)]
+            {
+                sections.push((title, probe.log(log).await.map(|log| tail(&log))));
+            }
         }
         let mut story = format!("{place}\n{error:#}\n");
         for (title, body) in sections {

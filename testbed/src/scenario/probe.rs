@@ -39,15 +39,15 @@ impl Probe<'_> {
                 let events = events.list(&ListParams::default().fields(&about)).await?;
                 events.into_iter().filter_map(|event| Some(event.message? + "\n")).collect()
             }
-            Channel::Log => {
-                let log = self.log(Log::Agent).await?;
-                log.split_inclusive('\n').filter(|line| judge::mentions(line) == Some(self.cluster)).collect()
-            }
+            Channel::Log => self.log(Log::Agent).await?,
         })
     }
 
+    /// The lines that are about this cluster.
     pub async fn log(self, log: Log) -> Result<String> {
-        Ok(String::from_utf8_lossy(&tokio::fs::read(self.bed.log_file(log)).await?).into_owned())
+        let bytes = tokio::fs::read(self.bed.log_file(log)).await?;
+        let text = String::from_utf8_lossy(&bytes);
+        Ok(text.split_inclusive('\n').filter(|line| judge::mentions(line) == Some(self.cluster)).collect())
     }
 
     pub async fn report(self) -> Result<Value> {
