@@ -131,6 +131,8 @@ pub struct StepRecord {
 #[serde(rename_all = "lowercase")]
 pub enum StepOutcome {
     Running,
+    /// A rebalance has started. A later record says how it ended.
+    Started,
     Done,
     Failed,
     /// Not run: the ledger had moved on, or the guard failed on fresh state.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ConfigObject, Fingerprint, Loss, MemberName, Moves, Subject, Values, text};
+use crate::{ConfigObject, Fingerprint, Loss, MemberName, Moves, StepOutcome, Subject, Values, text};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Step {
@@ -151,6 +151,16 @@ impl Step {
                 | Self::StartAgain
                 | Self::ResetAttempts
         )
+    }
+
+    /// How a plan's history shows the step once the agent has done it. Mere housekeeping is not shown.
+    pub fn shown_as(&self) -> Option<StepOutcome> {
+        match self {
+            Self::Rebalance { .. } => Some(StepOutcome::Started),
+            Self::ConcludeRebalance { outcome: RebalanceOutcome::Failed { .. } } => Some(StepOutcome::Failed),
+            Self::ConcludeRebalance { .. } | Self::ResetAttempts => Some(StepOutcome::Done),
+            _ => (!self.is_bookkeeping()).then_some(StepOutcome::Done),
+        }
     }
 
     /// Whether it is Ballast's own housekeeping, which a preview leaves out.

@@ -68,6 +68,11 @@ pub struct StepResult {
     pub detail: String,
 }
 
+impl StepResult {
+    /// The detail of a step that was skipped only because its order named an older revision of the ledger.
+    pub const STALE: &str = "the ledger has moved on";
+}
+
 /// The outcomes that an agent can report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

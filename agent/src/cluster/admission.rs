@@ -5,7 +5,7 @@ use ballast_model::{
     AdminSecret, Observation, Pace, Stage, Step, Time,
     guard::{self, Blocker},
 };
-use ballast_proto::Order;
+use ballast_proto::{Order, StepResult};
 
 use crate::kubernetes::ledger::Document;
 
@@ -29,19 +29,12 @@ pub fn admit(
     let stale = if order.uid != cluster.uid {
         Some("the order is for another resource of this name")
     } else {
-        (order.revision != cluster.revision()).then_some("the ledger has moved on")
+        (order.revision != cluster.revision()).then_some(StepResult::STALE)
     };
     if let Some(why) = stale {
         return Admission { verdicts: vec![Err(Blocker::Outdated(why)); order.steps.len()], document: None };
     }
-    let verdicts = order.steps.iter().map(|ordered| {
-        guard::check(&ordered.step, &cluster, now, pace)?;
-        cluster.record(&ordered.step, now, pace);
-        if !ordered.step.is_ledger_only() {
-            cluster.running.push(ordered.step.clone());
-        }
-        Ok(())
-    });
+    let verdicts = order.steps.iter().map(|ordered| guard::admit(&ordered.step, &mut cluster, now, pace));
     Admission { verdicts: verdicts.collect(), document: next_document(&cluster, stored, reading) }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ballast_model::{PlanId, RefusalKind, guard::Blocker, text};
 use ballast_nsserver::Failure;
-use ballast_proto::{Order, OrderedStep, StepEnd};
+use ballast_proto::{Order, OrderedStep, StepEnd, StepResult};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{ResourceExt, api::PostParams};
 use tokio::sync::mpsc;
@@ -123,7 +123,7 @@ impl Cluster {
         // A conflict that leaves the picture as it was, as with a stranger's ConfigMap of that name, would recur.
         let moved_on = self.holdings.borrow().ledger().map(|item| item.version) != version;
         if moved_on && error.is(|status| matches!(status.code, 404 | 409)) {
-            return Err(Halt::Blocked(Blocker::Outdated("the ledger has moved on")));
+            return Err(Halt::Blocked(Blocker::Outdated(StepResult::STALE)));
         }
         let Failure { kind, message } = error.into();
         Err(Halt::Failed(Failure { kind, message: format!("the ledger cannot be written: {message}") }))

@@ -26,7 +26,6 @@ pub use self::{
     feed::{Feeds, Subscription},
     holdings::{Held, Holdings},
     mirror::{Buckets, Mirror},
-    shelf::{Change, Item},
 };
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);

@@ -54,7 +54,12 @@ impl Proposal {
                 | Step::AddNode { .. }
         );
         let risk = if prepares { Risk::Safe } else { Risk::of(&self.effects) };
-        PlannedStep { action: self.step.to_string(), reason: self.reason.clone(), risk }
+        let action = match self.step {
+            // Its outcome is shown beside it.
+            Step::ConcludeRebalance { .. } => "rebalance".into(),
+            _ => self.step.to_string(),
+        };
+        PlannedStep { action, reason: self.reason.clone(), risk }
     }
 }
 

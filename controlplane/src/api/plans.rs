@@ -1,6 +1,6 @@
 //! Reads plans, and passes people's decisions to the owners of their clusters.
 
-use ballast_model::{ClusterId, PlanId, Verdict, text};
+use ballast_model::{ClusterId, Plan, PlanId, Verdict, text};
 use ballast_proto::{PlanView, v1, v1::plan_service_server::PlanService};
 use tokio::sync::watch;
 use tonic::{Request, Response, Status};
@@ -31,6 +31,7 @@ impl PlanService for Api {
         let filter = PlanFilter { cluster, pending_only, open_only, after };
         let mut plans = self.store.plans(&filter, page.limit()).await?;
         let next_page_token = page.cut(&mut plans, |plan| PlanCursor::at(plan).to_string());
+        plans.iter_mut().for_each(|plan| self.note_absence(plan));
         let plans = plans.into_iter().map(Into::into).collect();
         Ok(Response::new(v1::ListPlansResponse { plans, next_page_token }))
     }
@@ -79,8 +80,20 @@ impl PlanService for Api {
 
 impl Api {
     async fn plan(&self, id: &PlanId) -> Result<PlanView, Status> {
-        let view = self.store.plan(id).await?;
-        view.ok_or_else(|| Status::not_found(format!("no plan has the id \"{}\"", text::quoted(id.as_str()))))
+        let unknown = || Status::not_found(format!("no plan has the id \"{}\"", text::quoted(id.as_str())));
+        let mut view = self.store.plan(id).await?.ok_or_else(unknown)?;
+        self.note_absence(&mut view.plan);
+        Ok(view)
+    }
+
+    /// What a plan was last doing is no news while nobody carries it out.
+    fn note_absence(&self, plan: &mut Plan) {
+        let view = self.fleet.watch_view(&plan.cluster);
+        let is_connected =
+            view.is_some_and(|view| view.borrow().as_ref().is_some_and(|it| it.agent_connected));
+        if plan.is_open() && !is_connected {
+            plan.note = format!("its agent is not connected; last known: {}", plan.note);
+        }
     }
 
     async fn apply(&self, id: PlanId, verb: Verb) -> Result<PlanView, Status> {

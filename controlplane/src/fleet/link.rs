@@ -25,8 +25,8 @@ pub struct Link {
 
 pub struct SentStep {
     pub plan: Option<PlanId>,
-    /// Absent for a step that belongs to no plan, which is only logged.
-    pub key: Option<StepKey>,
+    /// Where its record is, and its outcome if it works. Absent for housekeeping, which is only logged.
+    pub entry: Option<(StepKey, StepOutcome)>,
     pub record: StepRecord,
 }
 
@@ -94,11 +94,12 @@ impl Link {
         let step = self.running.remove(&(result.order, result.index))?;
         let detail = text::quoted(&result.detail);
         log::step_ended(cluster, &step, result.outcome, &detail);
-        let key = step.key?;
+        let (key, if_done) = step.entry?;
+        let outcome = if result.outcome == StepEnd::Done { if_done } else { result.outcome.into() };
         Some(if is_noise(result) {
             StepChange::Forget(key)
         } else {
-            StepChange::end(key, step.record, result.outcome.into(), &detail, self.latest.now())
+            StepChange::end(key, step.record, outcome, &detail, self.latest.now())
         })
     }
 
@@ -107,14 +108,14 @@ impl Link {
         let now = self.latest.now();
         let steps = self.running.into_values();
         steps.filter_map(move |step| {
-            Some(StepChange::end(step.key?, step.record, StepOutcome::Unknown, why, now))
+            Some(StepChange::end(step.entry?.0, step.record, StepOutcome::Unknown, why, now))
         })
     }
 }
 
 /// A step that merely crossed with a write to the ledger is planned again at once, and tells a reader nothing.
 fn is_noise(result: &StepResult) -> bool {
-    result.outcome == StepEnd::Skipped && result.detail == "the ledger has moved on"
+    result.outcome == StepEnd::Skipped && result.detail == StepResult::STALE
 }
 
 #[cfg(test)]

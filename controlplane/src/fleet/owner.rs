@@ -227,6 +227,7 @@ impl Owner {
         let new_steps: Vec<_> = review
             .orders
             .iter()
+            .filter(|order| order.step.shown_as().is_some())
             .filter_map(|order| Some((order.plan.clone()?, record_of(order, now))))
             .collect();
         let change = changed.then_some(ClusterChange::Put(&summary));
@@ -235,8 +236,9 @@ impl Owner {
         if let Some(link) = &mut self.link {
             self.review_at = review.wake_at.map(|at| link.latest.instant_of(at));
             let steps = review.orders.into_iter().map(|order| {
-                let key = order.plan.as_ref().and_then(|_| keys.next());
-                let sent = SentStep { plan: order.plan.clone(), key, record: record_of(&order, now) };
+                let shown_as = order.plan.as_ref().and(order.step.shown_as());
+                let entry = shown_as.and_then(|outcome| Some((keys.next()?, outcome)));
+                let sent = SentStep { plan: order.plan.clone(), entry, record: record_of(&order, now) };
                 (OrderedStep { step: order.step, reason: order.planned.reason, plan: order.plan }, sent)
             });
             if steps.len() > 0 {
@@ -313,7 +315,13 @@ impl Owner {
         let before = self.cluster.view.borrow().as_ref().map(|before| Some(before) == view.as_ref());
         if before != Some(true) {
             let came_or_went = before.is_some() != view.is_some();
-            self.cluster.view.send_replace(view);
+            let is_connected =
+                |view: &Option<ClusterView>| view.as_ref().is_some_and(|it| it.agent_connected);
+            let connected = is_connected(&view);
+            if is_connected(&self.cluster.view.send_replace(view)) != connected {
+                // An open plan's note says when its agent is away.
+                self.cluster.plans_changed.send_replace(());
+            }
             if came_or_went {
                 self.fleet.roster_changed.send_replace(());
             }

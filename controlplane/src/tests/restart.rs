@@ -35,7 +35,11 @@ async fn plans_approvals_results_and_credentials_survive_a_crash() {
 
     let after = rig.plan(&plan).await;
     assert!(after.plan.is_approved());
-    assert_eq!((&after.plan, &after.steps[0]), (&before.plan, &before.steps[0]));
+    let note = format!("its agent is not connected; last known: {}", before.plan.note);
+    assert_eq!(
+        (&after.plan, &after.steps[0]),
+        (&ballast_model::Plan { note, ..before.plan }, &before.steps[0])
+    );
     assert_eq!(outcomes(&after), [StepOutcome::Done, StepOutcome::Unknown]);
     assert_eq!(rig.cluster("cb").await.unwrap(), ClusterView { agent_connected: false, ..cluster });
 

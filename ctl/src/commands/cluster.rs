@@ -108,7 +108,7 @@ async fn wait(Wait { name, goal, timeout }: &Wait, client: &Client, output: Outp
             }
         };
         if latest != obstacle {
-            output.progress(&Page::of(Tone::Plain, format!("waiting: {latest}")))?;
+            output.progress(&Page::of(Tone::Plain, &latest))?;
             obstacle = latest;
         }
         Ok(ControlFlow::Continue(()))

@@ -110,7 +110,7 @@ fn check_approval(plan: &Plan, accept_data_loss: bool) -> Result<()> {
         plan.is_open(),
         "plan {id} has ended as {state}\nSee what waits now: ballastctl plan list --pending --cluster {cluster}"
     );
-    if plan.risk() == Risk::Destructive && !accept_data_loss {
+    if plan.state == PlanState::Pending && plan.risk() == Risk::Destructive && !accept_data_loss {
         let losses = plan.effects.iter().filter(|effect| effect.risk() == Risk::Destructive);
         let losses: String = losses.map(|effect| format!("! {}\n", printable(&effect.to_string()))).collect();
         let command = render::plan::approve_command(id, plan.risk());

@@ -157,6 +157,7 @@ fn effect(page: &mut Page, effect: &Effect) {
 fn outcome(outcome: StepOutcome) -> (Tone, &'static str) {
     match outcome {
         StepOutcome::Running => (Tone::Plain, "running"),
+        StepOutcome::Started => (Tone::Plain, "started"),
         StepOutcome::Done => (Tone::Good, "done"),
         StepOutcome::Failed => (Tone::Danger, "failed"),
         StepOutcome::Skipped => (Tone::Warning, "skipped"),

@@ -140,7 +140,7 @@ choice!(Effect in effect {
 message! { Verdict { approved, by as decider, at as decide_time, comment } }
 message! { PlannedStep { action, reason, risk } }
 message! { StepRecord { step, outcome, detail, sent_at as send_time, ended_at as end_time } }
-enumeration! { StepOutcome { Running, Done, Failed, Skipped, Unknown } }
+enumeration! { StepOutcome { Running, Started, Done, Failed, Skipped, Unknown } }
 
 // report.proto
 message! { Report { phase, work, summary, doing, waits, findings, plans } }

@@ -23,7 +23,9 @@ pub(super) fn title(plan: &Plan, cluster: &Observation) -> String {
     }
     let mut parts: Vec<_> = effects.iter().filter_map(headline).collect();
     for verb in ["repair", "replace", "remove"] {
-        let members: Vec<_> = effects.iter().filter_map(per_member).filter(|(of, _)| *of == verb).collect();
+        let named =
+            effects.iter().filter(|effect| !follows_from_another(effect, effects)).filter_map(per_member);
+        let members: Vec<_> = named.filter(|(of, _)| *of == verb).collect();
         parts.extend(match members[..] {
             [] => None,
             [(_, only)] => Some(format!("{verb} {only}")),
@@ -62,4 +64,10 @@ fn per_member(effect: &Effect) -> Option<(&'static str, &str)> {
         Effect::Remove { member } => Some(("remove", member.as_str())),
         _ => None,
     }
+}
+
+/// That a member which is failed over is also repaired goes without saying.
+fn follows_from_another(effect: &Effect, effects: &[Effect]) -> bool {
+    let Effect::Repair { member } = effect else { return false };
+    effects.iter().any(|other| matches!(other, Effect::FailOver { members, .. } if members.contains(member)))
 }

@@ -1,8 +1,8 @@
 //! Saying what each member, and the server, is being waited for. These rules take no step but one.
 
 use ballast_model::{
-    Activity, AdminSecret, ClaimState, Code, Life, Member, Pod, PodPhase, Probe, Server, Step, Storage,
-    Subject, Time, text,
+    Activity, AdminSecret, ClaimState, Code, Life, Member, Membership, Pod, PodPhase, Probe, Server, Step,
+    Storage, Subject, Time, text,
 };
 
 use super::{Facts, storage};
@@ -134,6 +134,9 @@ fn explain_answer(draft: &mut Draft, member: &Member, running_since: Time) {
             (format!("{name} belongs to another cluster, {uuid}"), STRANGER)
         }
         (Probe::Joined { .. }, Life::Warming) => (format!("{name} is warming up"), SLOW_SERVER),
+        _ if member.membership() == Some(Membership::Added) => {
+            (format!("{name} has been added, and the cluster does not show it as healthy yet"), UNREACHABLE)
+        }
         (Probe::Joined { .. } | Probe::Blank, _) => {
             (format!("{name} answers the agent, but the cluster cannot reach it"), UNREACHABLE)
         }

@@ -99,7 +99,8 @@ fn needs_balancing(draft: &mut Draft, facts: &Facts, view: &ServerView) -> bool 
     let what = "the server reports the cluster as unbalanced, as it does for a moment after any rebalance";
     !view.balanced
         && matches!(view.activity, Activity::Idle | Activity::StaleFlag)
-        && draft.wait_until(&draft.cluster.name, what.into(), view.steady_since, patience::BALANCED_LAG)
+        && (view.counters.started == 0
+            || draft.wait_until(&draft.cluster.name, what.into(), view.steady_since, patience::BALANCED_LAG))
 }
 
 fn may_retry(draft: &mut Draft, moves: &Moves, attempts: &Attempts) -> bool {

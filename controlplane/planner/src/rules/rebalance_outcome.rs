@@ -19,7 +19,7 @@ pub fn follow_rebalance(draft: &mut Draft, facts: &Facts) {
     }
     let (outcome, reason) = match outcome(draft, intent, view) {
         None => return,
-        Some(Ok(())) => (RebalanceOutcome::Succeeded, format!("{} reached its goal", intent.moves)),
+        Some(Ok(())) => (RebalanceOutcome::Succeeded, "it reached its goal".into()),
         Some(Err(reason)) => (RebalanceOutcome::Failed { reason: reason.clone() }, reason),
     };
     draft.act(Proposal::new(Step::ConcludeRebalance { outcome }, reason));
@@ -39,27 +39,30 @@ fn outcome(draft: &mut Draft, intent: &RebalanceIntent, view: &ServerView) -> Op
         (_, Activity::Rebalancing { .. }) => {
             let remedy = "Look at the rebalance in the server's console. Ballast does not stop it.";
             let overdue = Overdue { after: patience::NO_PROGRESS, code: Code::Stalled, remedy };
-            draft.wait(cluster, format!("{moves} is running"), view.steady_since, overdue);
+            draft.wait(cluster, format!("the server is working on: {moves}"), view.steady_since, overdue);
             return None;
         }
         _ if now.failed > before.failed || now.stopped > before.stopped => match &view.last_rebalance {
             Some(end) => return Some(Err(text::quoted(&end.message))),
             None => (
-                "has failed; reading the server's report",
+                "reading the server's report on the failure of",
                 "it failed, and the server's report is not to be had".into(),
             ),
         },
         (Some(Some(Blocker::StillListed(name))), _) => {
-            ("is finishing", format!("the server reported success and still lists {name}"))
+            ("the server is finishing", format!("the server reported success and still lists {name}"))
         }
-        (Some(Some(blocker)), _) => ("is finishing", format!("the server reported success, but {blocker}")),
-        (None, _) => {
-            ("has no outcome yet", "it ended with no outcome, as when the orchestrator is lost".into())
+        (Some(Some(blocker)), _) => {
+            ("the server is finishing", format!("the server reported success, but {blocker}"))
         }
+        (None, _) => (
+            "the server has given no outcome yet for",
+            "it ended with no outcome, as when the orchestrator is lost".into(),
+        ),
     };
     let since = view.steady_since.max(intent.requested_at);
     draft
-        .wait_until(cluster, format!("{moves} {what}"), since, patience::REBALANCE_AFTERMATH)
+        .wait_until(cluster, format!("{what}: {moves}"), since, patience::REBALANCE_AFTERMATH)
         .then_some(Err(reason))
 }
 
@@ -69,7 +72,7 @@ fn never_started(draft: &mut Draft, intent: &RebalanceIntent) -> Option<String> 
     if let Some(refusal) = refusal.filter(|refusal| refusal.last_at >= intent.requested_at) {
         return Some(format!("it did not start: {}", text::quoted(&refusal.message)));
     }
-    let what = format!("{} was asked for, and has not started", intent.moves);
+    let what = format!("the server has yet to start: {}", intent.moves);
     let overdue = draft.wait_until(&cluster.name, what, intent.requested_at, patience::REBALANCE_START);
     overdue.then(|| "it did not start, and the request may never have been sent".into())
 }
