@@ -83,7 +83,9 @@ impl<'a> Player<'a> {
             }
             Action::Apply(objects) => {
                 let first = objects.first().context("there is nothing to apply")?;
-                self.apply(&format!("{cluster}-{}", text(first, "/kind").to_lowercase()), objects).await?;
+                let name =
+                    format!("{}-{}", text(first, "/kind").to_lowercase(), text(first, "/metadata/name"));
+                self.apply(&name, objects).await?;
             }
             Action::Edit(fields) => {
                 let patch =
