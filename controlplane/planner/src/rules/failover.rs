@@ -52,12 +52,21 @@ pub fn fail_over_dead_members(draft: &mut Draft, facts: &Facts) {
         && members.iter().filter_map(|name| facts.roster.get(name)).all(|member| {
             member.life == Life::Lost && draft.has_passed(down_since(view, member), timeout(view))
         });
-    let reason = text::list(due.iter().map(|member| match member.life {
-        Life::Lost => format!("{} is lost and has no volumes to come back on", member.name),
-        _ => format!("{} has been down for longer than the auto-failover timeout", member.name),
-    }));
+    let reason = reason(&due);
     let effect = Effect::FailOver { members: members.clone(), forced, loss: loss.clone(), by_policy };
     draft.act(Proposal::new(Step::FailOver { members, forced, loss }, reason).with([effect]));
+}
+
+fn reason(due: &[&Member]) -> String {
+    let (lost, silent): (Vec<&Member>, Vec<&Member>) =
+        due.iter().partition(|member| member.life == Life::Lost);
+    let states =
+        [(lost, "lost, with no volumes to come back on"), (silent, "down past the auto-failover timeout")];
+    let clauses = states.into_iter().filter(|(members, _)| !members.is_empty()).map(|(members, state)| {
+        let verb = if members.len() == 1 { "is" } else { "are" };
+        format!("{} {verb} {state}", text::list(members.iter().map(|member| member.name)))
+    });
+    clauses.collect::<Vec<_>>().join("; ")
 }
 
 /// Whether Ballast has stopped waiting for a member that is down. One that only the agent cannot reach
