@@ -2,6 +2,8 @@
 
 mod agent;
 mod cluster;
+#[cfg(test)]
+mod fixtures;
 mod kubernetes;
 mod link;
 mod publish;

@@ -60,3 +60,6 @@ pub fn needs_servers(step: &Step, cluster: &Observation) -> bool {
         _ => true,
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -186,3 +186,6 @@ impl<'a> Picture<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -52,3 +52,51 @@ impl Refusals {
         Some(self.0.remove(index))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ballast_model::RefusalKind;
+
+    use super::*;
+    use crate::fixtures::NOW;
+
+    fn fail(refusals: &mut Refusals, step: &Step, after_s: u64) {
+        let failure = Failure { kind: RefusalKind::Rejected, message: "exceeded quota".into() };
+        refusals.ended(step, Err(failure), NOW + Duration::from_secs(after_s), Pace::REAL);
+    }
+
+    #[test]
+    fn a_failed_new_member_counts_against_its_pod_until_that_is_made() {
+        let mut refusals = Refusals::default();
+        let pod = Step::CreatePod { member: "cb-0000".into() };
+        fail(
+            &mut refusals,
+            &Step::CreateMember { member: "cb-0000".into(), class: "all".into(), replaces: None },
+            0,
+        );
+        fail(&mut refusals, &pod, 5);
+        assert!(matches!(refusals.all(), [Refusal { step, count: 2, first_at: NOW, .. }] if *step == pod));
+        refusals.ended(&pod, Ok(()), NOW, Pace::REAL);
+        assert_eq!(refusals.all(), []);
+    }
+
+    #[test]
+    fn the_count_starts_again_after_ten_quiet_minutes() {
+        let mut refusals = Refusals::default();
+        let counts = [0, 600, 1201].map(|after_s| {
+            fail(&mut refusals, &Step::CreateServices, after_s);
+            refusals.all()[0].count
+        });
+        assert_eq!(counts, [1, 2, 1]);
+    }
+
+    #[test]
+    fn only_the_latest_are_kept_and_a_reset_clears_them() {
+        let mut refusals = Refusals::default();
+        let step = |number: usize| Step::OpenGate { member: number.to_string().into() };
+        (0..=KEPT_MAX).for_each(|number| fail(&mut refusals, &step(number), 0));
+        assert_eq!((refusals.all().len(), &refusals.all()[0].step), (KEPT_MAX, &step(1)));
+        refusals.ended(&Step::ResetAttempts, Ok(()), NOW, Pace::REAL);
+        assert_eq!(refusals.all(), []);
+    }
+}

@@ -224,3 +224,75 @@ impl Facts for ServiceFacts {
         Self { marks: Marks::of(object) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::{NOW, claim, container, killed, manifest, pod, running};
+
+    fn facts(status: Value) -> PodFacts {
+        PodFacts::of(&pod("ours", status))
+    }
+
+    #[test]
+    fn a_pod_has_an_address_only_while_its_server_runs() {
+        let (up, down) = (facts(running()), facts(killed()));
+        assert_eq!((up.pod.phase, up.address), (PodPhase::Running { since: NOW }, "127.1.0.9".parse().ok()));
+        let reason = "OOMKilled, exit code 137".into();
+        assert_eq!((down.pod.phase, down.address), (PodPhase::Ended { reason }, None));
+    }
+
+    #[test]
+    fn an_evicted_pod_has_ended_whatever_its_containers_last_said() {
+        let mut status = running();
+        (status["phase"], status["reason"]) = (json!("Failed"), json!("Evicted"));
+        let evicted = facts(status);
+        assert_eq!(
+            (evicted.pod.phase, evicted.address),
+            (PodPhase::Ended { reason: "Evicted".into() }, None)
+        );
+    }
+
+    #[test]
+    fn a_sidecar_that_cannot_start_shows_though_the_server_runs() {
+        let mut status = running();
+        let waiting = json!({ "waiting": { "reason": "ErrImagePull", "message": "no such\n\u{1b}image" } });
+        status["containerStatuses"].as_array_mut().unwrap().push(container("logging", waiting));
+        let stuck = facts(status);
+        assert_eq!(
+            stuck.pod.phase,
+            PodPhase::Stuck { reason: "ErrImagePull".into(), message: "no such image".into() }
+        );
+        assert!(stuck.address.is_some());
+    }
+
+    #[test]
+    fn an_ordinary_start_is_pending_and_the_schedulers_refusal_is_quoted() {
+        let creating = container("couchbase-server", json!({ "waiting": { "reason": "ContainerCreating" } }));
+        assert_eq!(facts(json!({ "containerStatuses": [creating] })).pod.phase, PodPhase::Pending);
+        let refusal = json!({ "type": "PodScheduled", "status": "False", "message": "0/3 nodes" });
+        let phase = facts(json!({ "conditions": [refusal] })).pod.phase;
+        assert_eq!(phase, PodPhase::Unschedulable { message: "0/3 nodes".into() });
+    }
+
+    #[test]
+    fn a_bound_claim_that_is_being_deleted_is_not_bound() {
+        let mut object = claim("ours");
+        object.status = serde_json::from_value(json!({ "phase": "Bound" })).unwrap();
+        let bound = ClaimFacts::of(&object);
+        assert_eq!((bound.member.as_str(), bound.claim.state), ("cb-0000", ClaimState::Bound));
+        assert_eq!(bound.claim.size_bytes, 1536 << 20);
+        object.metadata.deletion_timestamp = serde_json::from_value(json!(NOW.to_string())).unwrap();
+        assert_eq!(ClaimFacts::of(&object).claim.state, ClaimState::Deleting);
+    }
+
+    #[test]
+    fn a_write_of_the_status_leaves_the_manifest_as_it_was() {
+        let read = |object| ResourceFacts::of(&serde_json::from_value(object).unwrap()).manifest;
+        let mut written = manifest("7.6.8");
+        written["status"] = json!({ "size": 2 });
+        written["metadata"]["generation"] = json!(9);
+        written["metadata"]["resourceVersion"] = json!("12");
+        assert_eq!(read(written), read(manifest("7.6.8")));
+    }
+}

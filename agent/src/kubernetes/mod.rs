@@ -8,7 +8,7 @@ mod hosts;
 pub mod ledger;
 mod mirror;
 pub mod secret;
-mod shelf;
+pub mod shelf;
 pub mod storage;
 
 use std::time::Duration;

@@ -126,3 +126,91 @@ impl Outbox {
         Poll::Pending
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ballast_proto::StepEnd;
+
+    use super::*;
+    use crate::fixtures::NOW;
+
+    fn observe(outbox: &mut Outbox, name: &str, stream: u64, order: u64) {
+        let observation = Observation { name: name.into(), uid: "uid".into(), ..Observation::default() };
+        outbox.observed(observation, Ticket { stream, order });
+    }
+
+    fn end_step(outbox: &mut Outbox, stream: u64) {
+        let result = StepResult {
+            cluster: "a".into(),
+            order: 1,
+            index: 0,
+            outcome: StepEnd::Done,
+            detail: String::new(),
+        };
+        outbox.step_ended(Ticket { stream, order: 1 }, result);
+    }
+
+    fn drain(outbox: &mut Outbox, stream: u64) -> Vec<String> {
+        let mut sent = Vec::new();
+        while let Poll::Ready(Some(message)) = outbox.next(stream, NOW) {
+            sent.push(match message {
+                AgentMessage::Hello { .. } => "hello".into(),
+                AgentMessage::ClusterObserved { observation, last_order } => {
+                    format!("{} {last_order}", observation.name)
+                }
+                AgentMessage::ClusterGone { name, .. } => format!("{name} gone"),
+                AgentMessage::Synced { names } => format!("synced {}", names.join(" ")),
+                AgentMessage::StepResult(_) => "result".into(),
+            });
+        }
+        sent
+    }
+
+    /// With `a` and `b`, of which only `a` has been observed.
+    fn opened() -> Outbox {
+        let mut outbox = Outbox::default();
+        ["a", "b"].into_iter().for_each(|name| outbox.add_cluster(name, "uid"));
+        outbox.all_added();
+        observe(&mut outbox, "a", 0, 0);
+        outbox.open();
+        assert_eq!(drain(&mut outbox, 1), ["hello", "a 0"]);
+        outbox
+    }
+
+    #[test]
+    fn a_slow_cluster_delays_synced_and_nothing_else() {
+        let mut outbox = opened();
+        observe(&mut outbox, "b", 0, 0);
+        assert_eq!(drain(&mut outbox, 1), ["b 0", "synced a b"]);
+    }
+
+    #[test]
+    fn only_the_latest_observation_is_sent_and_never_twice() {
+        let mut outbox = opened();
+        (1..=3).for_each(|order| observe(&mut outbox, "a", 1, order));
+        end_step(&mut outbox, 1);
+        assert_eq!(drain(&mut outbox, 1), ["result", "a 3"]);
+        observe(&mut outbox, "a", 1, 3);
+        assert!(drain(&mut outbox, 1).is_empty());
+    }
+
+    #[test]
+    fn a_new_stream_hears_nothing_of_the_old_ones_orders() {
+        let mut outbox = opened();
+        observe(&mut outbox, "a", 1, 5);
+        outbox.remove_cluster("b");
+        let second = outbox.open();
+        end_step(&mut outbox, 1);
+        assert_eq!(outbox.next(1, NOW), Poll::Ready(None));
+        assert_eq!(drain(&mut outbox, second), ["hello", "a 0", "synced a"]);
+    }
+
+    #[test]
+    fn a_late_word_from_a_deleted_resource_is_not_taken_for_its_successors() {
+        let mut outbox = opened();
+        outbox.remove_cluster("a");
+        outbox.add_cluster("a", "successor");
+        observe(&mut outbox, "a", 1, 1);
+        assert_eq!(drain(&mut outbox, 1), ["a gone"]);
+    }
+}

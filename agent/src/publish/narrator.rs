@@ -63,3 +63,37 @@ impl Narrator {
         None
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::{finding, pending_plan};
+
+    fn word(phase: Phase, summary: &str) -> Word {
+        Word::Report(Report { phase, summary: summary.into(), ..Report::default() })
+    }
+
+    fn reasons(narrator: &mut Narrator, word: &Word, now: Instant) -> Vec<String> {
+        narrator.tell(word, now).0.into_iter().map(|note| note.reason).collect()
+    }
+
+    #[test]
+    fn a_summary_that_comes_too_soon_is_held_back_and_not_lost() {
+        let (mut narrator, now) = (Narrator::default(), Instant::now());
+        assert_eq!(reasons(&mut narrator, &word(Phase::Working, "one"), now), ["Working"]);
+        let two = word(Phase::Working, "two");
+        assert_eq!(narrator.tell(&two, now), (vec![], Some(now + SUMMARY_GAP)));
+        assert_eq!(narrator.tell(&two, now + SUMMARY_GAP), (vec![Note::normal("Working", "two")], None));
+    }
+
+    #[test]
+    fn findings_waiting_plans_and_settling_are_each_told_once() {
+        let (mut narrator, now) = (Narrator::default(), Instant::now());
+        let (findings, plans) = (vec![finding()], vec![pending_plan()]);
+        let blocked = Word::Report(Report { phase: Phase::Blocked, findings, plans, ..Report::default() });
+        let settled = word(Phase::Settled, "");
+        let told = [&settled, &blocked, &blocked, &settled, &settled]
+            .map(|it| reasons(&mut narrator, it, now).join(" "));
+        assert_eq!(told, ["", "Blocked NoVolume ApprovalNeeded", "", "Settled", ""]);
+    }
+}

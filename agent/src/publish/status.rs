@@ -200,3 +200,6 @@ fn config(report: &Report) -> Option<Condition> {
     let lines = plans.into_iter().map(describe).chain(notices.iter().map(ToString::to_string));
     Some(Condition::new(MANAGE_CONFIG, false, &reason, lines))
 }
+
+#[cfg(test)]
+mod tests;
