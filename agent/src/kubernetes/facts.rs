@@ -8,10 +8,10 @@ use k8s_openapi::{
     api::core::v1::{ContainerState, PersistentVolumeClaim, Pod, PodStatus, Service},
     apimachinery::pkg::{api::resource, apis::meta::v1::ObjectMeta},
 };
-use kube::{ResourceExt, api::DynamicObject};
+use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::shelf::Facts;
+use super::{Untyped, shelf::Facts};
 use crate::render::names;
 
 /// A couchbase.com resource of any kind.
@@ -26,9 +26,9 @@ pub struct ResourceFacts {
 }
 
 impl Facts for ResourceFacts {
-    type Object = DynamicObject;
+    type Object = Untyped;
 
-    fn of(object: &DynamicObject) -> Self {
+    fn of(Untyped(object): &Untyped) -> Self {
         let mut manifest = object.clone();
         let status = manifest.data.as_object_mut().and_then(|fields| fields.remove("status"));
         manifest.annotations_mut().remove("kubectl.kubernetes.io/last-applied-configuration");

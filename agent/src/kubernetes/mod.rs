@@ -10,6 +10,7 @@ mod mirror;
 pub mod secret;
 pub mod shelf;
 pub mod storage;
+mod untyped;
 
 use std::time::Duration;
 
@@ -18,10 +19,11 @@ use ballast_model::{RefusalKind, text};
 use ballast_nsserver::Failure;
 use kube::{
     Api, Client, Config, Resource,
-    api::{ApiResource, DynamicObject},
+    api::ApiResource,
     core::{GroupVersionKind, NamespaceResourceScope, Status},
 };
 
+use self::untyped::Untyped;
 pub use self::{
     feed::{Feeds, Subscription},
     holdings::{Held, Holdings},
@@ -54,12 +56,11 @@ impl Kubernetes {
         Api::all(self.client.clone())
     }
 
-    pub fn clusters(&self) -> Api<DynamicObject> {
+    pub fn clusters(&self) -> Api<Untyped> {
         self.couchbase(CLUSTER_KIND)
     }
 
-    /// Untyped, so that one resource which breaks its schema does not fail the list of all.
-    fn couchbase(&self, kind: &str) -> Api<DynamicObject> {
+    fn couchbase(&self, kind: &str) -> Api<Untyped> {
         let (group, version) = API_VERSION.split_once('/').unwrap_or_default();
         let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));
         Api::namespaced_with(self.client.clone(), &self.namespace, &resource)

@@ -158,5 +158,5 @@ async fn write_status(agent: &Agent, owner: &Owner, status: &Status) -> Result<S
     let resource =
         ask(agent.kubernetes.clusters().patch(&owner.name, &PatchParams::default(), &patch)).await?;
     agent.mirror.note::<ResourceFacts>(&resource);
-    Ok(read_status(&resource.data["status"]))
+    Ok(read_status(&resource.0.data["status"]))
 }
