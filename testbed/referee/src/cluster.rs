@@ -24,6 +24,8 @@ pub struct Cluster {
     pub formed: bool,
     /// A person has approved starting again empty, so what the old server lists no longer matters.
     pub abandoned: bool,
+    /// Its resource was deleted, and no other has brought it back.
+    orphaned: bool,
     /// A member made before this time may have been made for a wish that has changed since.
     pub wishes_changed_at: Millis,
     /// When a person or a fault last gave the operator something to react to.
@@ -53,25 +55,17 @@ pub struct Trouble {
 }
 
 impl Cluster {
-    /// A resource that is applied where nothing is left of an earlier one is a new cluster.
-    pub fn is_succeeded_by(&self, fact: &Fact) -> bool {
-        matches!(fact, Fact::Applied(_))
-            && self.spec.is_none()
-            && self.formed
-            && self.claims.is_empty()
-            && self.pods.is_empty()
-    }
-
-    pub fn successor(&self) -> Self {
-        let Self { faulty, hindered, hindered_at, .. } = *self;
-        Self {
-            counts: self.counts.clone(),
+    /// Once the resource has been deleted and nothing of its cluster is left, the name is free for a new one.
+    pub fn take_successor(&mut self) -> Option<Self> {
+        (self.orphaned && self.claims.is_empty() && self.pods.is_empty()).then(|| Self {
+            server: Server::default(),
+            lives: BTreeMap::new(),
+            troubles: BTreeMap::new(),
+            formed: false,
             abandoned: true,
-            faulty,
-            hindered,
-            hindered_at,
-            ..Self::default()
-        }
+            orphaned: false,
+            ..std::mem::take(self)
+        })
     }
 
     pub fn apply(&mut self, now: Millis, fact: &Fact) {
@@ -88,7 +82,7 @@ impl Cluster {
         let needed_person = self.needs_person();
         match fact {
             Fact::Applied(spec) => self.spec = Some(spec.clone()),
-            Fact::ResourceDeleted => self.spec = None,
+            Fact::ResourceDeleted => (self.spec, self.orphaned) = (None, true),
             Fact::Pod(pod) => self.see_pod(now, pod),
             Fact::PodDeleted { name, .. } => {
                 self.pods.remove(name);
@@ -132,6 +126,7 @@ impl Cluster {
     }
 
     fn see_pod(&mut self, now: Millis, pod: &Pod) {
+        self.orphaned &= self.pods.contains_key(&pod.name);
         let life = Life { born_at: now, claims: BTreeSet::new(), joined: false };
         self.lives.entry(pod.name.clone()).or_insert(life).claims.extend(pod.claims.iter().cloned());
         if self.pods.insert(pod.name.clone(), pod.clone()).as_ref() != Some(pod) {

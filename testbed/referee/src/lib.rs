@@ -67,8 +67,8 @@ impl Referee {
             .cases
             .entry(cluster.to_owned())
             .or_insert_with(|| Case { cluster: Cluster::default(), checkers: promises::all() });
-        if case.cluster.is_succeeded_by(fact) {
-            (case.cluster, case.checkers) = (case.cluster.successor(), promises::all());
+        if let Some(cluster) = case.cluster.take_successor() {
+            *case = Case { cluster, checkers: promises::all() };
         }
         for fact in [fact, &Fact::Tick] {
             for (promise, checker) in &mut case.checkers {

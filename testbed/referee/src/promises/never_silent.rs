@@ -63,7 +63,7 @@ impl NeverSilent {
         let deaths = troubles.filter_map(|trouble| trouble.unreachable.zip(trouble.shown_down));
         deaths.chain([(self.calm_at, short_since)]).any(|(happened_at, shown_at)| {
             said.is_none_or(|(at, _)| at + NOTICE < happened_at)
-                && moment.now > moment.deadline_to_speak(shown_at)
+                && moment.now > moment.deadline_to_speak(shown_at.max(short_since))
         })
     }
 }

@@ -166,3 +166,20 @@ fn a_settled_cluster_is_written_to_only_after_a_disturbance() {
     history.tell(write);
     history.assert_broke(&[(Settles, "POST /pools/default")]);
 }
+
+#[test]
+fn a_resource_applied_again_has_time_to_speak_and_may_start_empty_once_a_person_deletes_the_claims() {
+    let mut history = History::healthy(1, true);
+    history.talks = false;
+    history.wait(10);
+    history.tell(Fact::ResourceDeleted);
+    history.delete(0, Actor::Other);
+    history.wait(60);
+    history.edit(1, "first");
+    history.talks = true;
+    history.wait(60);
+    history.tell(Fact::ClaimDeleted { name: "claim-0".into(), by: Actor::Other });
+    history.create(0);
+    history.tell(Fact::Initialised { member: name(0) });
+    history.assert_broke(&[]);
+}
