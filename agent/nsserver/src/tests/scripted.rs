@@ -146,13 +146,16 @@ async fn listen_on_one_port() -> std::io::Result<(u16, Vec<TcpListener>)> {
 async fn serve(script: Arc<watch::Sender<Script>>, call: Call) -> Response {
     script.send_modify(|script| script.calls.push(call.clone()));
     let is_held = |script: &Script| {
-        matches!(script.modes[&call.node], Mode::Hung)
-            || call.query.get("etag").is_some_and(|etag| {
-                matches!(script.modes[&call.node], Mode::Member | Mode::Apart(_))
-                    && script.pool(call.node)["etag"] == **etag
-            })
+        call.query.get("etag").is_some_and(|etag| {
+            matches!(script.modes[&call.node], Mode::Member | Mode::Apart(_))
+                && script.pool(call.node)["etag"] == **etag
+        })
     };
-    script.subscribe().wait_for(|script| !is_held(script)).await.unwrap();
+    let wait =
+        std::time::Duration::from_millis(call.query.get("waitChange").map_or(0, |ms| ms.parse().unwrap()));
+    let mut changes = script.subscribe();
+    _ = tokio::time::timeout(wait, changes.wait_for(|script| !is_held(script))).await;
+    changes.wait_for(|script| !matches!(script.modes[&call.node], Mode::Hung)).await.unwrap();
     let mut answer = None;
     script.send_modify(|script| answer = script.answer(&call));
     match answer {

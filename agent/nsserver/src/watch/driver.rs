@@ -88,7 +88,7 @@ impl Shared {
             Job::LongPoll { peer, etag, wait } => {
                 let poll = peer.next_pool(etag.as_deref(), wait);
                 let Some(answer) = self.while_awaited(ticket, poll).await else { return };
-                self.update(|state, now| state.long_polled(ticket, answer.ok(), now));
+                self.update(|state, now| state.long_polled(ticket, answer, now));
             }
         }
     }

@@ -39,7 +39,7 @@ impl Answer {
         }
     }
 
-    fn of_error(error: &CallError) -> Self {
+    pub fn of_error(error: &CallError) -> Self {
         Self::from(match error {
             CallError::Refused { status: 401 | 403, .. } => Probe::Denied,
             CallError::Refused { status, .. } => Probe::NoAnswer { error: format!("HTTP {status}") },

@@ -15,8 +15,8 @@ use super::{
 };
 use crate::Client;
 
-/// Also bounds how long a source can hang unnoticed.
-const LONG_POLL: Duration = Duration::from_secs(6);
+/// With the time-out of any request added, this is how long a source can hang unnoticed: under 5 s.
+const LONG_POLL: Duration = Duration::from_millis(2750);
 /// Settings and most bucket edits do not end a long poll.
 const THOROUGH_EVERY: Duration = Duration::from_secs(60);
 const PROGRESS_EVERY: Duration = Duration::from_millis(500);

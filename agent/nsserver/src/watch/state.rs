@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     Target, Targets,
+    rest::{CallError, QUICK},
     wire::{outcome::Ids, pool::Pool},
 };
 
@@ -238,17 +239,23 @@ impl State {
         }
     }
 
-    /// `answer` is absent if the long poll failed.
-    pub fn long_polled(&mut self, ticket: Ticket, answer: Option<(Pool, String)>, now: Instant) {
+    pub fn long_polled(&mut self, ticket: Ticket, answer: Result<(Pool, String), CallError>, now: Instant) {
         let Some(errand) = self.view.long_poll.take_if(|errand| errand.ticket == ticket) else { return };
-        self.view.long_poll_after = now + self.pause_after_long_poll(answer.is_some());
+        self.view.long_poll_after = now + self.pause_after_long_poll(answer.is_ok());
         self.view.etag = None;
         match answer {
-            Some((pool, etag)) => {
+            Ok((pool, etag)) => {
                 self.take_pool(&errand, pool, now);
                 self.view.etag = Some((errand.source, etag));
             }
-            None => self.doubt(),
+            Err(error) => {
+                // It was overdue for as long as a probe waits, so a probe would only double the delay.
+                let is_quiet = |slot: &Slot| slot.answered_at + QUICK <= now;
+                if error == CallError::TIMED_OUT && self.slots.get(&errand.source).is_some_and(is_quiet) {
+                    self.take_answer(&errand.source, ticket, Answer::of_error(&error), now);
+                }
+                self.doubt();
+            }
         }
     }
 
@@ -330,5 +337,27 @@ impl State {
         }
         (self.view.floor, self.view.retried) = (reading.pool.counters, false);
         self.view.reading = Some(Arc::new(reading));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_overdue_long_poll_shows_its_source_silent_unless_that_has_just_answered() {
+        let (name, start) = (MemberName::from("cb-0000"), Instant::now());
+        let is_silent_after = |error, quiet_for| {
+            let mut state = State::new(Pace::REAL, start, Time::default());
+            let ticket = state.ticket();
+            state.slots.insert(name.clone(), Slot::new(Ticket::default(), start));
+            state.view.long_poll = Some(Errand { ticket, source: name.clone() });
+            state.long_polled(ticket, Err(error), start + quiet_for);
+            assert!(state.probes_wanted > ticket, "every member is asked again");
+            state.slots[&name].is_silent()
+        };
+        assert!(is_silent_after(CallError::TIMED_OUT, QUICK));
+        assert!(!is_silent_after(CallError::TIMED_OUT, QUICK / 2));
+        assert!(!is_silent_after(CallError::NoReply("connection closed"), QUICK));
     }
 }
