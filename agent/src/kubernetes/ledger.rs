@@ -111,3 +111,6 @@ impl Facts for LedgerFacts {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;
