@@ -67,14 +67,14 @@ async fn supervise(agent: Arc<Agent>) {
     loop {
         let present = roster.borrow_and_update().clone();
         for (name, (_, task)) in known.extract_if(.., |name, (uid, _)| present.get(name) != Some(uid)) {
-            info!(cluster = name, "the resource is gone");
+            info!(cluster = %name, "the resource is gone");
             task.abort();
             agent.link.remove_cluster(&name);
         }
         for (name, uid) in present {
             known.entry(name).or_insert_with_key(|name| {
                 let owner = Owner { namespace: agent.kubernetes.namespace.clone(), name: name.clone(), uid };
-                let span = info_span!("cluster", cluster = name);
+                let span = info_span!("", cluster = %name);
                 let inbox = agent.link.add_cluster(name, &owner.uid);
                 (owner.uid.clone(), tasks.spawn(cluster::run(agent.clone(), owner, inbox).instrument(span)))
             });

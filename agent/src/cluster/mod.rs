@@ -13,7 +13,7 @@ use std::{
 };
 
 use ballast_manifest::{Reading, read_cluster};
-use ballast_model::{Health, HostState, Observation, Step, Storage, Time};
+use ballast_model::{HostState, Observation, Step, Storage, Time};
 use ballast_nsserver::{Sight, Targets, Watcher};
 use futures::future::join_all;
 use serde_json::Value;
@@ -184,7 +184,7 @@ impl Cluster {
         if state.muted || !complete {
             return;
         }
-        let standing = Some(Standing { health: Health::of(&observation), paused: observation.wanted.paused });
+        let standing = Some(Standing::of(&observation));
         self.standing.send_if_modified(|known| std::mem::replace(known, standing.clone()) != standing);
         self.agent.link.observed(observation, state.last_order);
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ballast_model::{PlanId, RefusalKind, guard::Blocker, text};
+use ballast_model::{RefusalKind, Server, guard::Blocker, text};
 use ballast_nsserver::Failure;
 use ballast_proto::{Order, OrderedStep, StepEnd, StepResult};
 use k8s_openapi::api::core::v1::ConfigMap;
@@ -41,8 +41,14 @@ enum Halt {
 
 impl Job {
     fn span(&self) -> Span {
-        let plan = self.ordered.plan.as_ref().map(PlanId::as_str).map(text::printable);
-        info_span!("order", plan, step = text::printable(&self.ordered.step.to_string()))
+        match &self.ordered.plan {
+            Some(plan) => info_span!("", plan = %text::printable(plan.as_str())),
+            None => Span::current(),
+        }
+    }
+
+    fn title(&self) -> String {
+        text::printable(&self.ordered.step.to_string())
     }
 }
 
@@ -68,10 +74,15 @@ impl Cluster {
 
     /// On return, the intent of every step that may run is in the ledger.
     async fn admit(&self, order: &Order) -> Vec<Result<(), Halt>> {
-        if let Err(error) = self.refresh(order).await {
-            return vec![Err(Halt::Failed(error.into())); order.steps.len()];
+        let fresh = match self.refresh(order).await {
+            Ok(fresh) => fresh,
+            Err(error) => return vec![Err(Halt::Failed(error.into())); order.steps.len()],
+        };
+        let Snapshot { mut observation, holdings, reading, .. } = self.look();
+        // When no reading could be finished, the published view is still the old one.
+        if let Some(unknown @ Server::Unknown { .. }) = fresh {
+            observation.server = unknown;
         }
-        let Snapshot { observation, holdings, reading, .. } = self.look();
         let stored = holdings.document(&self.owner.uid).map(Arc::as_ref);
         let Admission { verdicts, document } =
             admit(order, observation, stored, &reading, now(), self.agent.pace);
@@ -83,16 +94,14 @@ impl Cluster {
         verdicts.into_iter().map(|verdict| verdict.map_err(Halt::Blocked).and(written.clone())).collect()
     }
 
-    async fn refresh(&self, order: &Order) -> Result<(), Error> {
+    /// Returns what the servers say, if the order needs them asked.
+    async fn refresh(&self, order: &Order) -> Result<Option<Server>, Error> {
         let (mirror, name) = (&self.agent.mirror, &self.owner.name);
         let before = self.look();
         let with_servers =
             order.steps.iter().any(|ordered| needs_servers(&ordered.step, &before.observation));
-        let servers = || async {
-            if with_servers {
-                self.watcher.refresh().await;
-            }
-        };
+        let servers =
+            || async { if with_servers { Some(self.watcher.refresh().await.server) } else { None } };
         let objects = async {
             tokio::try_join!(
                 mirror.reread::<ResourceFacts>(name),
@@ -101,13 +110,13 @@ impl Cluster {
                 mirror.reread::<ClaimFacts>(name),
             )
         };
-        let (read, (), ()) = tokio::join!(objects, servers(), self.look_up_hosts());
+        let (read, mut server, ()) = tokio::join!(objects, servers(), self.look_up_hosts());
         read?;
         // The first round went by cached addresses, which nearly always turn out to be right.
         if self.look().targets != before.targets {
-            tokio::join!(servers(), self.look_up_hosts());
+            (server, ()) = tokio::join!(servers(), self.look_up_hosts());
         }
-        Ok(())
+        Ok(server)
     }
 
     /// Creates the ledger, or replaces it if it is still at `version`.
@@ -138,7 +147,7 @@ impl Cluster {
             }
             Halt::Blocked(blocker) => {
                 let message = text::printable(&blocker.to_string());
-                info!("skipped: {message}");
+                info!("skipped: {} ({message})", job.title());
                 // The next observation shows these two. Any other might be ordered again at once, for ever.
                 let is_refusal = !matches!(blocker, Blocker::Busy(_) | Blocker::Outdated(_));
                 (StepEnd::Skipped, Failure { kind: RefusalKind::Transient, message }, is_refusal)
@@ -151,7 +160,9 @@ impl Cluster {
     }
 
     fn start(self: &Arc<Self>, state: &mut State, job: Job, snapshot: Arc<Snapshot>) {
-        info!("started: {}", text::printable(&job.ordered.reason));
+        if !job.ordered.step.is_bookkeeping() {
+            info!("starting: {} ({})", job.title(), text::printable(&job.ordered.reason));
+        }
         state.running.push(job.ordered.step.clone());
         let cluster = self.clone();
         let task = async move {
@@ -173,8 +184,12 @@ impl Cluster {
             }
         };
         match note {
+            // The line that told of its start has the reason.
+            Some(note) if result.is_ok() && !step.is_ledger_only() => {
+                self.journal.say_as(&format!("done: {}", job.title()), note);
+            }
             Some(note) => self.journal.say(note),
-            None => info!("done"),
+            None => info!("done: {}", job.title()),
         }
         self.agent.link.step_ended(&self.owner.name, job.ticket, job.index, end, detail);
         state.refusals.ended(step, result, now(), self.agent.pace);

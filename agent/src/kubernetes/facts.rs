@@ -295,4 +295,38 @@ mod tests {
         written["metadata"]["resourceVersion"] = json!("12");
         assert_eq!(read(written), read(manifest("7.6.8")));
     }
+
+    #[test]
+    fn a_pod_that_the_scheduler_is_silent_about_is_pending() {
+        assert_eq!(facts(json!({ "phase": "Pending" })).pod.phase, PodPhase::Pending);
+    }
+
+    #[test]
+    fn any_complaint_about_a_container_is_quoted_whether_or_not_it_is_an_init_container() {
+        for reason in ["ErrImagePull", "ImagePullBackOff", "CreateContainerConfigError", "CrashLoopBackOff"] {
+            for list in ["containerStatuses", "initContainerStatuses"] {
+                let waiting = container("any", json!({ "waiting": { "reason": reason, "message": "why" } }));
+                let stuck = PodPhase::Stuck { reason: reason.into(), message: "why".into() };
+                assert_eq!(facts(json!({ list: [waiting] })).pod.phase, stuck);
+            }
+        }
+    }
+
+    #[test]
+    fn a_pod_that_is_not_ready_or_whose_host_is_lost_still_runs_and_is_still_asked() {
+        let mut status = running();
+        status["conditions"] = json!([{ "type": "Ready", "status": "False" }]);
+        let unready = facts(status);
+        assert_eq!(unready.pod.phase, PodPhase::Running { since: NOW });
+        assert_eq!((unready.address.is_some(), unready.departure()), (true, Departure::Unreported));
+    }
+
+    #[test]
+    fn a_claim_is_pending_until_kubernetes_says_bound_or_lost() {
+        let states = [json!(null), json!("Pending"), json!("Lost")].map(|phase| {
+            let status = serde_json::from_value(json!({ "phase": phase })).unwrap();
+            ClaimFacts::of(&PersistentVolumeClaim { status, ..claim("ours") }).claim.state
+        });
+        assert_eq!(states, [ClaimState::Pending, ClaimState::Pending, ClaimState::Lost]);
+    }
 }

@@ -9,7 +9,8 @@ use ballast_manifest::BUCKET_KINDS;
 use futures::future::join_all;
 use kube::api::ListParams;
 use serde_json::Value;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
+use tracing::error;
 
 use super::{
     Error, Held, Holdings, Kubernetes,
@@ -30,6 +31,9 @@ pub struct Mirror {
     buckets: watch::Sender<BTreeMap<&'static str, Shelf<ResourceFacts>>>,
     /// The kinds that have been listed in full.
     listed: watch::Sender<BTreeSet<&'static str>>,
+    /// The highest version that the watch of each held kind has told of.
+    newest: Mutex<BTreeMap<&'static str, u64>>,
+    rewound: Notify,
 }
 
 /// The bucket resources of every kind.
@@ -56,11 +60,22 @@ impl Mirror {
             roster: watch::Sender::default(),
             buckets: watch::Sender::default(),
             listed: watch::Sender::default(),
+            newest: Mutex::default(),
+            rewound: Notify::new(),
         })
     }
 
-    /// Keeps it current, for ever.
+    /// Keeps it current. Returns if Kubernetes goes back in time, since every shelf would then ignore it.
     pub async fn run(&self) {
+        tokio::select! {
+            () = self.follow_all() => {}
+            () = self.rewound.notified() => {
+                error!("Kubernetes has gone back to an earlier state, as after a restore; the agent must start again");
+            }
+        }
+    }
+
+    async fn follow_all(&self) {
         tokio::join!(
             self.follow_held::<ResourceFacts>(),
             self.follow_held::<LedgerFacts>(),
@@ -104,9 +119,22 @@ impl Mirror {
 
     /// A consistent read of one cluster's objects of one kind.
     pub async fn reread<T: Held>(&self, cluster: &str) -> Result<(), Error> {
+        let before = self.newest::<T>(0);
         let (version, items) = list::<T>(&T::api(&self.kubernetes), &T::selection(Some(cluster))).await?;
+        if version < before {
+            self.rewound.notify_one();
+            return Err(Error::NoAnswer("its state is older than what it showed before".into()));
+        }
         self.apply(cluster, Change::Listed { version, items });
         Ok(())
+    }
+
+    /// Raises the newest known version of a kind to at least `seen`, and returns it.
+    fn newest<T: Held>(&self, seen: u64) -> u64 {
+        let mut kinds = self.newest.lock().unwrap_or_else(PoisonError::into_inner);
+        let newest = kinds.entry(std::any::type_name::<T>()).or_default();
+        *newest = seen.max(*newest);
+        *newest
     }
 
     fn lock(&self) -> MutexGuard<'_, BTreeMap<String, watch::Sender<Holdings>>> {
@@ -132,12 +160,16 @@ impl Mirror {
         // The cluster that each object was last filed under, since its label can be edited.
         let mut homes = BTreeMap::<String, String>::new();
         let sink = |change: Result<Change<T>, Error>| match change {
+            Ok(Change::Listed { version, .. }) if version < self.newest::<T>(version) => {
+                self.rewound.notify_one()
+            }
             Ok(Change::Listed { version, items }) => {
                 homes = items.iter().map(|item| (item.name.clone(), item.facts.cluster().into())).collect();
                 self.distribute(version, items);
                 self.listed.send_if_modified(|kinds| kinds.insert(std::any::type_name::<T>()));
             }
             Ok(Change::Put(item) | Change::Written(item)) => {
+                self.newest::<T>(item.version);
                 let cluster = item.facts.cluster().to_owned();
                 if let Some(old) =
                     homes.insert(item.name.clone(), cluster.clone()).filter(|old| *old != cluster)
@@ -147,6 +179,7 @@ impl Mirror {
                 self.apply(&cluster, Change::Put(item));
             }
             Ok(Change::Deleted(item)) => {
+                self.newest::<T>(item.version);
                 let cluster = homes.remove(&item.name).unwrap_or_else(|| item.facts.cluster().into());
                 self.apply(&cluster, Change::Deleted(item));
             }

@@ -70,10 +70,19 @@ impl Kubernetes {
 /// Why a request failed, as one printable line.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{}", text::quoted(&.0.message))]
+    #[error("{}", words_of(.0))]
     Refused(Box<Status>),
     #[error("Kubernetes does not answer: {0}")]
     NoAnswer(String),
+}
+
+/// A proxy's answer, or a watch event that kube cannot parse, is a `Status` without a message.
+fn words_of(status: &Status) -> String {
+    if status.message.is_empty() {
+        format!("Kubernetes gave an answer that cannot be read (code {})", status.code)
+    } else {
+        text::quoted(&status.message)
+    }
 }
 
 impl Error {

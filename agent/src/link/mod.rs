@@ -21,7 +21,7 @@ use tokio::{
     sync::{Notify, mpsc, watch},
     time::{Instant, sleep, timeout},
 };
-use tonic::Streaming;
+use tonic::{Code, Streaming};
 use tracing::{info, warn};
 
 use self::outbox::Outbox;
@@ -37,6 +37,14 @@ const PAUSE_MAX: Duration = Duration::from_millis(1500);
 const STEADY: Duration = Duration::from_secs(3);
 /// A restart of the control plane that is quicker than this is not worth telling.
 const CUT_OFF_AFTER: Duration = Duration::from_secs(2);
+
+/// Two agents that each took the stream back at once would leave neither the time to finish an order.
+const STAND_BY: Duration = Duration::from_secs(20);
+
+/// The control plane keeps one stream for a namespace, and has given it to a newer one.
+#[derive(Debug, thiserror::Error)]
+#[error("another agent has taken over this namespace")]
+struct Displaced;
 
 #[derive(Default)]
 pub struct Link {
@@ -144,6 +152,11 @@ impl Link {
             let began = Instant::now();
             let Err(error) = self.converse(connection).await;
             self.post(Outbox::close);
+            if error.is::<Displaced>() {
+                self.stand_by().await;
+                self.connected.send_replace(false);
+                continue;
+            }
             let was_connected = self.connected.send_replace(false);
             let error = text::quoted(&format!("{error:#}"));
             if was_connected || error != complaint {
@@ -158,6 +171,15 @@ impl Link {
             }
             sleep(pauses.next().unwrap_or(PAUSE_MAX)).await;
         }
+    }
+
+    /// Without a report and not cut off, the clusters leave their status to the other agent.
+    async fn stand_by(&self) {
+        warn!("{Displaced}; this one stands by for {STAND_BY:?}. Run only one agent for a namespace");
+        for route in self.routes().values() {
+            route.report.send_replace(None);
+        }
+        sleep(STAND_BY).await;
     }
 
     async fn converse(self: &Arc<Self>, connection: &Connection) -> anyhow::Result<Infallible> {
@@ -239,6 +261,9 @@ async fn receive(incoming: &mut Streaming<ExchangeResponse>) -> anyhow::Result<C
 }
 
 fn plainly(status: tonic::Status) -> anyhow::Error {
+    if status.code() == Code::Aborted {
+        return Displaced.into();
+    }
     let cause = anyhow::Chain::new(&status).skip(1).last().map(|cause| format!(": {cause}"));
     anyhow::anyhow!("{}{}", status.message(), cause.unwrap_or_default())
 }

@@ -37,10 +37,15 @@ impl Journal {
 
     /// Never waits. If Kubernetes is too far behind, the note is in the log alone.
     pub fn say(&self, note: Note) {
+        self.say_as(&note.message.clone(), note);
+    }
+
+    /// For a note of which the log has the rest already.
+    pub fn say_as(&self, line: &str, note: Note) {
         if note.is_warning {
-            warn!(reason = %note.reason, "{}", note.message);
+            warn!(event = %note.reason, "{line}");
         } else {
-            info!(reason = %note.reason, "{}", note.message);
+            info!(event = %note.reason, "{line}");
         }
         _ = self.0.try_send(note);
     }

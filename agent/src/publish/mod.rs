@@ -7,13 +7,13 @@ mod status;
 
 use std::time::Duration;
 
-use ballast_model::{Health, PlanBrief, Report, Risk};
+use ballast_model::{AdminSecret, Health, LedgerState, Observation, PlanBrief, Probe, Report, Risk};
 use kube::api::{Patch, PatchParams};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::{
     sync::watch,
-    time::{Instant, sleep, sleep_until, timeout},
+    time::{Instant, sleep, sleep_until},
 };
 use tracing::warn;
 
@@ -32,8 +32,6 @@ use crate::{
 const WRITE_GAP: Duration = Duration::from_millis(200);
 /// After a failed write, or when somebody else keeps writing the status.
 const REWRITE_GAP: Duration = Duration::from_secs(2);
-/// How long the first write waits for a report, so that a restart leaves the conditions as they are.
-const FIRST_REPORT_MAX: Duration = Duration::from_secs(2);
 
 const CUT_OFF_REASON: &str = "ControlPlaneUnreachable";
 const CUT_OFF: &str =
@@ -44,6 +42,25 @@ const CUT_OFF: &str =
 pub struct Standing {
     pub health: Health,
     pub paused: bool,
+    /// Why `health` says nothing about a cluster that may well be serving.
+    pub unseen_because: Option<&'static str>,
+}
+
+impl Standing {
+    pub fn of(cluster: &Observation) -> Self {
+        let has_pods = cluster.facts.values().any(|facts| facts.pod.is_some());
+        let cannot_log_in = !matches!(cluster.admin_secret, AdminSecret::Usable { .. })
+            || cluster.facts.values().any(|facts| facts.probe == Probe::Denied);
+        let unseen_because = match &cluster.ledger {
+            _ if !has_pods => None,
+            LedgerState::Absent | LedgerState::Unreadable { .. } => Some("the agent has no usable ledger"),
+            LedgerState::Present(ledger) if ledger.formed && cluster.view().is_none() && cannot_log_in => {
+                Some("the agent cannot log in to the server")
+            }
+            LedgerState::Present(_) | LedgerState::Foreign { .. } => None,
+        };
+        Self { health: Health::of(cluster), paused: cluster.wanted.paused, unseen_because }
+    }
 }
 
 /// What is known of the planner's mind.
@@ -111,9 +128,6 @@ pub async fn keep_status(
 ) {
     let mut words = Words { report, cut_off: agent.link.cut_off() };
     let mut holdings = agent.mirror.holdings(&owner.name);
-    if words.latest() == Word::None {
-        _ = timeout(FIRST_REPORT_MAX, words.changed()).await;
-    }
     // What the last write was made from, and what it left: a CRD may prune a field, which is no reason to repeat it.
     let mut written = None;
     let mut complaint = String::new();
@@ -121,8 +135,10 @@ pub async fn keep_status(
         let resource =
             holdings.borrow_and_update().resource().filter(|it| it.uid == owner.uid && !it.deleting).cloned();
         let known = standing.borrow_and_update().clone();
-        if let Some((resource, known)) = resource.zip(known) {
-            let (live, inputs) = (read_status(&resource.status), (known, words.latest()));
+        // Without any word, the status stays as the last agent left it, or as another one keeps it.
+        let word = words.latest();
+        if let Some((resource, known)) = resource.zip(known).filter(|_| word != Word::None) {
+            let (live, inputs) = (read_status(&resource.status), (known, word));
             let wanted = Status::of(&inputs.0, &inputs.1, &live, now());
             let is_repeat = written.as_ref().is_some_and(|(from, _)| *from == inputs);
             if wanted != live && !(is_repeat && written.as_ref().is_some_and(|(_, left)| *left == live)) {

@@ -62,11 +62,12 @@ impl Status {
         };
         Self {
             size: health.members.len(),
-            cluster_id: health.uuid.clone(),
+            // Without the ledger, this is a record of the UUID that a person may need.
+            cluster_id: health.uuid.clone().or(standing.unseen_because.and(live.cluster_id.clone())),
             current_version: health.version.map(|version| version.to_string()),
             control_paused: standing.paused,
             members: Members { ready: names(true), unready: names(false) },
-            conditions: conditions(health, word).into_iter().map(|it| it.dated(live, now)).collect(),
+            conditions: conditions(standing, word).into_iter().map(|it| it.dated(live, now)).collect(),
         }
     }
 }
@@ -100,19 +101,24 @@ impl Condition {
     }
 }
 
-fn conditions(health: &Health, word: &Word) -> Vec<Condition> {
+fn conditions(standing: &Standing, word: &Word) -> Vec<Condition> {
+    let health = &standing.health;
     let summary = match word {
         Word::Report(report) if report.phase != Phase::Settled => text::printable(&report.summary),
         _ => String::new(),
     };
-    let mut all = vec![available(health, &summary), balanced(health, &summary)];
+    let mut all = match standing.unseen_because {
+        None => vec![available(health, &summary), balanced(health, &summary)],
+        Some(because) => [AVAILABLE, BALANCED].map(|kind| unknown(kind, because, &summary)).into(),
+    };
     let progress = health.rebalance_percent.map(|percent| format!("a rebalance is {percent}% done"));
     all.extend(progress.map(|progress| Condition::new(REBALANCING, true, REBALANCING, [progress])));
     match word {
         Word::None => {}
         Word::CutOff => all.push(Condition::new(ERROR, true, CUT_OFF_REASON, [CUT_OFF])),
         Word::Report(report) => {
-            all.extend([work(report), error(report), config(report)].into_iter().flatten());
+            let work = work(report).filter(|_| standing.unseen_because.is_none());
+            all.extend([work, error(report), config(report)].into_iter().flatten());
             if !all.iter().any(|condition| condition.message.contains(&summary)) {
                 add_summary(&mut all, report.phase, &summary);
             }
@@ -127,6 +133,10 @@ fn add_summary(all: &mut Vec<Condition>, phase: Phase, summary: &str) {
         Some(condition) => condition.message = format!("{}\n{summary}", condition.message),
         None => all.push(Condition::new(MANAGE_CONFIG, false, &camel_case(phase), [summary])),
     }
+}
+
+fn unknown(kind: &str, because: &str, summary: &str) -> Condition {
+    Condition { status: "Unknown".into(), ..Condition::new(kind, false, "NotObserved", [because, summary]) }
 }
 
 fn available(health: &Health, summary: &str) -> Condition {

@@ -1,12 +1,17 @@
 use std::time::Duration;
 
+use ballast_model::{AdminSecret, LedgerState, MemberFacts, Observation, Probe, Stage};
+
 use super::*;
-use crate::fixtures::{NOW, finding, pending_plan};
+use crate::{
+    fixtures::{NOW, document, finding, pending_plan, pod, running},
+    kubernetes::{facts::PodFacts, shelf::Facts},
+};
 
 fn healthy() -> Standing {
     Standing {
         health: Health { formed: true, available: true, balanced: true, ..Health::default() },
-        paused: false,
+        ..Standing::default()
     }
 }
 
@@ -73,4 +78,45 @@ fn time_alone_is_no_reason_to_write() {
         [&error.last_transition_time, &error.last_update_time],
         [&NOW.to_string(), &later.to_string()]
     );
+}
+
+#[test]
+fn a_cluster_that_the_agent_cannot_see_is_called_neither_new_nor_down() {
+    let mut ledger = document(Stage::Settled).ledger;
+    ledger.formed = true;
+    let formed = LedgerState::Present(Box::new(ledger));
+    let live = Status { cluster_id: Some("uuid".into()), ..Status::default() };
+    let word = Word::Report(Report { work: Some(Work::Creating), ..report(Phase::Blocked) });
+    let status = |ledger, probe| {
+        let pod = Some(PodFacts::of(&pod("ours", running())).pod);
+        let facts = [("cb-0000".into(), MemberFacts { pod, probe, ..MemberFacts::default() })].into();
+        let admin_secret = AdminSecret::Usable { name: "admin".into() };
+        let cluster = Observation { ledger, facts, admin_secret, ..Observation::default() };
+        Status::of(&Standing::of(&cluster), &word, &live, NOW)
+    };
+    for unseen in [
+        status(LedgerState::Absent, Probe::Unknown),
+        status(LedgerState::Unreadable { error: String::new() }, Probe::Unknown),
+        status(formed.clone(), Probe::Denied),
+    ] {
+        let all: Vec<_> = unseen.conditions.iter().map(|it| (&*it.kind, &*it.status)).collect();
+        assert_eq!(all, [(AVAILABLE, "Unknown"), (BALANCED, "Unknown")]);
+        assert_eq!(unseen.cluster_id, live.cluster_id);
+    }
+    assert_eq!(status(formed, Probe::NoAnswer { error: String::new() }).conditions[0].reason, "Unavailable");
+}
+
+#[test]
+fn every_condition_has_a_type_that_the_official_crd_takes_and_none_comes_twice() {
+    let allowed = ["Available", "Balanced", "Rebalancing", "Scaling", "Upgrading", "Error", "ManageConfig"];
+    let mut standing = healthy();
+    standing.health.rebalance_percent = Some(40);
+    let of_bucket = PlanBrief { subject: "bucket a".parse().unwrap(), ..pending_plan() };
+    for work in [Work::Creating, Work::Repairing, Work::Scaling, Work::Upgrading].map(Some) {
+        let (findings, plans) = (vec![finding(); 2], vec![pending_plan(), of_bucket.clone()]);
+        let word = Word::Report(Report { work, findings, plans, ..report(Phase::Blocked) });
+        let conditions = Status::of(&standing, &word, &Status::default(), NOW).conditions;
+        let known = allowed.iter().filter(|&kind| conditions.iter().any(|it| it.kind == *kind));
+        assert_eq!((known.count(), conditions.len()), (6, 6), "{conditions:?}");
+    }
 }
