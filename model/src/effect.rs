@@ -57,6 +57,10 @@ pub enum Effect {
     GiveUp {
         member: MemberName,
     },
+    /// A failed-over member is recovered, though it may hold the only copy of vBuckets that the cluster has lost.
+    Overwrite {
+        member: MemberName,
+    },
     /// The last node of a service that keeps state leaves.
     DropService {
         service: Service,
@@ -93,7 +97,10 @@ impl Effect {
             Self::Replace { .. } | Self::Remove { .. } | Self::GiveUp { .. } | Self::PrioritizeUptime => {
                 Risk::Disruptive
             }
-            Self::FailOver { .. } | Self::DropService { .. } | Self::StartAgain { .. } => Risk::Destructive,
+            Self::FailOver { .. }
+            | Self::Overwrite { .. }
+            | Self::DropService { .. }
+            | Self::StartAgain { .. } => Risk::Destructive,
             Self::Change { risk, .. } => *risk,
         }
     }
@@ -132,6 +139,12 @@ impl fmt::Display for Effect {
             Self::Replace { member, changes, .. } => write!(f, "replace {member} ({})", changes.join(", ")),
             Self::Remove { member } => write!(f, "remove {member}"),
             Self::GiveUp { member } => write!(f, "give up on {member}, which still has volumes"),
+            Self::Overwrite { member } => {
+                write!(
+                    f,
+                    "recover {member}, erasing what may be the only copy of vBuckets that the cluster has lost"
+                )
+            }
             Self::DropService { service } => {
                 write!(f, "remove the last {service} node, and with it all that the service holds")
             }

@@ -84,7 +84,9 @@ fn unavailability(cluster: &Observation, members: &[Member]) -> Option<String> {
     let missing = members.iter().filter(|member| match member.record.stage {
         Stage::Settled => !serves(member) && !leaving.contains(member.name),
         Stage::Retired => true,
-        Stage::New | Stage::Joining | Stage::Released => member.is_active() && member.is_down(),
+        Stage::New | Stage::Joining | Stage::Filling | Stage::Released => {
+            member.is_active() && member.is_down()
+        }
     });
     let missing: Vec<_> =
         missing.map(|member| format!("{} is {}", member.name, state_of(cluster, member))).collect();

@@ -64,7 +64,8 @@ impl Observation {
     pub fn has_lost_all_data(&self) -> bool {
         let may_hold_data = |member: &Member| match member.record.stage {
             Stage::New | Stage::Released => false,
-            Stage::Joining => member.life != Life::Blank && member.membership() != Some(Membership::Added),
+            Stage::Joining => member.is_active(),
+            Stage::Filling => member.membership() != Some(Membership::Added),
             Stage::Settled | Stage::Retired => true,
         };
         let mut holders = self.members().filter(|member| member.runs(Service::Data) && may_hold_data(member));

@@ -22,6 +22,8 @@ pub struct Plan {
     pub note: String,
     /// While it is pending these never grow in risk, so approving by id approves no more than was shown.
     pub effects: Vec<Effect>,
+    /// Approved effects whose occasion has passed. They stay listed, and authorise nothing more.
+    pub lapsed: Vec<Effect>,
     /// The forecast from the latest observation.
     pub remaining: Vec<PlannedStep>,
     /// Who approved or rejected it.

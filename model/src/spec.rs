@@ -62,6 +62,9 @@ pub struct Topology {
 }
 
 impl Topology {
+    /// Over all classes.
+    pub const SIZE_MAX: usize = 200;
+
     pub fn fingerprint(&self) -> Fingerprint {
         let classes =
             self.classes.iter().map(|(name, c)| format!("{name:?} {} {};", c.size, c.definition.id));

@@ -18,6 +18,8 @@ pub(crate) const RETRY_COMMAND: &str = "`ballastctl plan retry PLAN`";
 pub struct Decision {
     /// Steps whose guards pass, most urgent first. Each still needs its effects approved.
     pub steps: Vec<Proposal>,
+    /// The step that accepts an edited spec, even while a refusal keeps it out of `steps`.
+    pub acceptance: Option<Proposal>,
     pub waits: Vec<(Subject, Wait)>,
     /// Steps that a guard holds back. The observation does not say since when, so they are dated now.
     pub held: Vec<(Subject, Wait)>,
@@ -201,6 +203,12 @@ impl Draft<'_> {
         }
     }
 
+    fn is_charged(&self, refusal: &Refusal) -> bool {
+        let Step::Rebalance { moves } = &refusal.step else { return false };
+        let attempts = self.cluster.ledger().and_then(|ledger| ledger.attempts_of(moves));
+        attempts.and_then(Attempts::last_failure).is_some_and(|charged_at| charged_at >= refusal.last_at)
+    }
+
     /// Reports a refusal, and says whether the pause after it is over.
     fn has_rested_after(&mut self, refusal: &Refusal) -> bool {
         let Refusal { step, kind, first_at, last_at, .. } = refusal;
@@ -230,7 +238,7 @@ impl Draft<'_> {
                 patience::AFTER_TRANSIENT
             }
             // It has been charged to the ledger's budget, which paces and reports it.
-            RefusalKind::Rejected if matches!(step, Step::Rebalance { .. }) => return true,
+            RefusalKind::Rejected if self.is_charged(refusal) => return true,
             // The server may take a setting and not keep it. Sending that for ever would be a loop of writes.
             RefusalKind::Rejected
                 if step.subject() != Subject::Topology && count >= Attempts::SETBACKS_MAX =>

@@ -3,7 +3,8 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use ballast_model::{
-    Class, Effect, Ledger, Life, Member, MemberName, Membership, Observation, Service, Stage, Topology,
+    Class, Effect, Ledger, Life, Member, MemberName, Membership, Observation, ServerView, Service, Stage,
+    Topology,
 };
 
 pub struct Roster<'a> {
@@ -20,6 +21,7 @@ pub struct Roster<'a> {
     pub missing: Vec<&'a Class>,
     /// Members that a newcomer was made to replace.
     replaced: Vec<&'a MemberName>,
+    cluster: &'a Observation,
 }
 
 impl<'a> Roster<'a> {
@@ -32,6 +34,7 @@ impl<'a> Roster<'a> {
             outdated: Vec::new(),
             missing: Vec::new(),
             replaced: Vec::new(),
+            cluster,
         };
         let mut by_class: BTreeMap<&str, Vec<Member>> =
             topology.classes.keys().map(|class| (class.as_str(), Vec::new())).collect();
@@ -44,18 +47,18 @@ impl<'a> Roster<'a> {
             }
         }
         for (class, members) in by_class {
-            roster.fit(cluster, topology.classes.get(class), members);
+            roster.fit(topology.classes.get(class), members);
         }
         roster
     }
 
-    fn fit(&mut self, cluster: &Observation, class: Option<&'a Class>, mut members: Vec<Member<'a>>) {
+    fn fit(&mut self, class: Option<&'a Class>, mut members: Vec<Member<'a>>) {
         let size = class.map_or(0, |class| class.size as usize);
         self.missing.extend(std::iter::repeat_n(class, size.saturating_sub(members.len())).flatten());
         if members.len() > size {
-            members.sort_by_cached_key(|m| (self.reluctance(cluster, m), m.record.stage, Reverse(m.name)));
+            members.sort_by_cached_key(|m| (self.reluctance(m), m.record.stage, Reverse(m.name)));
             for member in members.drain(..members.len() - size) {
-                if holds_nothing(cluster, &member) { &mut self.unwanted } else { &mut self.leavers }
+                if holds_nothing(self.cluster, &member) { &mut self.unwanted } else { &mut self.leavers }
                     .push(member);
             }
             members.sort_by_key(|member| member.name);
@@ -65,7 +68,8 @@ impl<'a> Roster<'a> {
 
     /// The lowest leave first. Up to `Leaving` it repeats choices already made: the official operator chose
     /// afresh after each failed rebalance, and so ejected the pod that it had just added.
-    fn reluctance(&self, cluster: &Observation, member: &Member) -> Reluctance {
+    fn reluctance(&self, member: &Member) -> Reluctance {
+        let cluster = self.cluster;
         let is_leaving = |ledger: &Ledger| {
             let moves = ledger.rebalance.as_ref().map(|intent| &intent.moves).or(ledger.retry.as_ref());
             moves.is_some_and(|moves| moves.outgoing.contains(member.name))
@@ -167,6 +171,9 @@ impl<'a> Roster<'a> {
     }
 
     pub fn effect_of_joining(&self, member: &Member) -> Option<Effect> {
+        if recovery_would_overwrite(self.cluster, member) {
+            return Some(Effect::Overwrite { member: member.name.clone() });
+        }
         match (self.outgoing_of(member), &member.record.replaces) {
             (Some(outgoing), _) => self.replacement_of(outgoing),
             (None, Some(place)) => Some(Effect::Repair { member: place.clone() }),
@@ -212,6 +219,13 @@ pub fn is_beyond_saving(member: &Member) -> bool {
     member.life == Life::Lost || gone_without_volumes
 }
 
+/// Recovery discards what a node holds beyond the cluster's own map.
+pub fn recovery_would_overwrite(cluster: &Observation, member: &Member) -> bool {
+    matches!(member.membership(), Some(Membership::FailedOver | Membership::Recovering(_)))
+        && member.runs(Service::Data)
+        && (member.record.keep_claims || cluster.view().is_some_and(ServerView::has_lost_vbuckets))
+}
+
 fn is_outdated(topology: &Topology, member: &Member) -> bool {
     let definition = &member.record.definition;
     topology.classes.get(&definition.class).is_none_or(|class| class.definition.id != definition.id)
@@ -223,8 +237,8 @@ fn holds_nothing(cluster: &Observation, member: &Member) -> bool {
     match member.record.stage {
         Stage::New => true,
         Stage::Joining if !cluster.is_initialised() => true,
-        Stage::Joining => match member.membership() {
-            None => cluster.view().is_some(),
+        Stage::Joining | Stage::Filling => match member.membership() {
+            None => cluster.view().is_some() && member.record.stage == Stage::Joining,
             Some(membership) => membership == Membership::Added && !in_rebalance(),
         },
         Stage::Settled | Stage::Retired | Stage::Released => false,

@@ -44,6 +44,7 @@ pub fn plan(id: PlanId, cluster: &ClusterId, created_at: Time) -> Plan {
         remaining: Vec::new(),
         verdict: None,
         retry_requested: false,
+        lapsed: Vec::new(),
         created_at,
         ended_at: None,
     }

@@ -16,6 +16,7 @@ plan:
     - {action: fail over cb-0001 and cb-0002, reason: both are lost, risk: destructive}
     - {action: create member cb-0005, reason: it takes the place of cb-0001, risk: safe}
   retry_requested: false
+  lapsed: []
   created_at: 2027-01-01T00:08:00Z
 steps:
   - action: stop the rebalance

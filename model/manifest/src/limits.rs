@@ -1,6 +1,6 @@
 //! How much a manifest may ask for.
 
-pub const CLASS_SIZE_MAX: i64 = 200;
+pub const CLASS_SIZE_MAX: i64 = ballast_model::Topology::SIZE_MAX as i64;
 pub const CLASSES_MAX: usize = 20;
 pub const ANALYTICS_VOLUMES_MAX: usize = 16;
 /// With [`CLASSES_MAX`], this lets old and new blueprints fit into a ledger of 1 MiB.

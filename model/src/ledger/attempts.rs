@@ -38,11 +38,16 @@ impl Attempts {
     pub const NEWCOMERS_MAX: u32 = 2;
     const WINDOW: Duration = Duration::from_secs(3600);
 
-    /// What worked is forgiven after an hour. Failures are not: a rebalance that takes ten minutes to fail
-    /// would otherwise be retried for ever.
+    /// Recreated pods are forgiven after an hour. Rebalances are not: one that takes ten minutes would
+    /// otherwise be repeated for ever.
     fn counts_at(setback: &Setback, time: Time, pace: Pace) -> bool {
-        matches!(setback.kind, SetbackKind::RebalanceFailed | SetbackKind::MemberLost)
-            || time.since(setback.at) < pace.scale(Self::WINDOW)
+        setback.kind != SetbackKind::PodRecreated || time.since(setback.at) < pace.scale(Self::WINDOW)
+    }
+
+    /// Whether the latest rebalance succeeded so long ago that it must have done its job.
+    pub(super) fn has_lapsed(&self, now: Time, pace: Pace) -> bool {
+        let last = self.setbacks.last().filter(|setback| setback.kind == SetbackKind::Rebalanced);
+        last.is_some_and(|setback| now.since(setback.at) >= pace.scale(Self::WINDOW))
     }
 
     pub fn count_at(&self, time: Time, pace: Pace) -> usize {

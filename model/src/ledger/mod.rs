@@ -55,6 +55,8 @@ pub enum Stage {
     New,
     /// Initialising or adding it has been tried.
     Joining,
+    /// A rebalance has been asked to take it in, so it may hold data.
+    Filling,
     /// It founded the cluster, or was rebalanced in.
     Settled,
     /// Given up on, and never recreated. Its claims stay until a rebalance has succeeded.

@@ -2,8 +2,8 @@
 
 use super::{Attempts, Ledger, MemberRecord, Moves, RebalanceIntent, SetbackKind, Stage};
 use crate::{
-    ConfigObject, LedgerState, MemberName, Membership, Observation, Pace, RebalanceOutcome, Step, Time,
-    config,
+    ConfigObject, LedgerState, MemberName, Membership, Observation, Pace, RebalanceOutcome, ServerView, Step,
+    Time, config,
 };
 
 impl Observation {
@@ -65,10 +65,10 @@ impl Recorder<'_> {
             Step::Recover { member, .. } => {
                 self.ledger.retry.take_if(|retry| !retry.incoming.contains(member));
             }
+            Step::OpenGate { .. } => self.note_hosts(),
             Step::CreateServices
             | Step::DeletePod { .. }
             | Step::DeleteMember { .. }
-            | Step::OpenGate { .. }
             | Step::Eject { .. }
             | Step::StopRebalance
             | Step::CreateBucket { .. }
@@ -114,6 +114,10 @@ impl Recorder<'_> {
     }
 
     fn create_pod(&mut self, member: &MemberName, step: &Step) {
+        // The new pod may land elsewhere, and the old host's state would then say nothing about it.
+        if let Some(record) = self.ledger.members.get_mut(member) {
+            record.host = None;
+        }
         let departed = self.seen.facts.get(member).is_some_and(|facts| facts.departure.is_some());
         let had_pod =
             departed || self.ledger.members.get(member).is_some_and(|record| record.stage > Stage::New);
@@ -143,13 +147,10 @@ impl Recorder<'_> {
         if lost {
             self.charge(member, SetbackKind::MemberLost, &format!("{member} was lost"));
         }
-        // After a failed rebalance a newcomer may have held data, whatever its membership is now.
-        let place = self.ledger.attempts.get(self.ledger.place_of(member));
-        let took_part = place.is_some_and(|attempts| attempts.last_failure().is_some());
         let membership = self.seen.view().and_then(|view| view.nodes.get(member)).map(|node| node.membership);
         let never_served = match membership {
-            None => stage == Stage::New || (stage == Stage::Joining && !took_part),
-            Some(membership) => stage == Stage::Joining && membership == Membership::Added,
+            None => stage < Stage::Filling,
+            Some(membership) => stage < Stage::Settled && membership == Membership::Added,
         };
         self.advance(member, if never_served { Stage::Released } else { Stage::Retired });
         if let Some(record) = self.ledger.members.get_mut(member) {
@@ -162,6 +163,14 @@ impl Recorder<'_> {
     }
 
     fn start_rebalance(&mut self, moves: &Moves) {
+        for member in &moves.incoming {
+            if let Some(record) = self.ledger.members.get_mut(member) {
+                record.stage = record.stage.max(Stage::Filling);
+            }
+        }
+        if moves.is_empty() && self.ledger.balancing.has_lapsed(self.now, self.pace) {
+            self.ledger.balancing = Attempts::default();
+        }
         self.keep_claims_if_data_is_missing();
         self.ledger.rebalance = Some(RebalanceIntent {
             moves: moves.clone(),
@@ -174,7 +183,9 @@ impl Recorder<'_> {
     }
 
     fn conclude_rebalance(&mut self, outcome: &RebalanceOutcome) {
-        let Some(RebalanceIntent { moves, topology, .. }) = self.ledger.rebalance.take() else { return };
+        let Some(intent) = self.ledger.rebalance.take() else { return };
+        let repeatable = self.is_repeatable(&intent);
+        let moves = intent.moves;
         let (now, pace) = (self.now, self.pace);
         match outcome {
             RebalanceOutcome::Succeeded => self.rebalance_succeeded(&moves),
@@ -190,10 +201,21 @@ impl Recorder<'_> {
                 if moves.is_empty() {
                     self.ledger.balancing.charge(SetbackKind::RebalanceFailed, reason, now, pace);
                 }
-                let same_spec = topology == self.ledger.accepted.fingerprint();
-                self.ledger.retry = (same_spec && !moves.is_empty()).then_some(moves);
+                self.ledger.retry = repeatable.then_some(moves);
             }
         }
+    }
+
+    /// After an edit or the loss of a member, the next rebalance is planned afresh.
+    fn is_repeatable(&self, intent: &RebalanceIntent) -> bool {
+        let is_live =
+            |name| self.ledger.members.get(name).is_some_and(|record| record.stage < Stage::Retired);
+        let mut setbacks = self.ledger.attempts.values().flat_map(|attempts| &attempts.setbacks);
+        !intent.moves.is_empty()
+            && intent.topology == self.ledger.accepted.fingerprint()
+            && intent.moves.incoming.iter().all(is_live)
+            && !setbacks
+                .any(|setback| setback.kind == SetbackKind::MemberLost && setback.at > intent.requested_at)
     }
 
     fn rebalance_succeeded(&mut self, moves: &Moves) {
@@ -268,8 +290,7 @@ impl Recorder<'_> {
 
     /// The next rebalance recreates lost vBuckets empty, after which nothing shows that they were lost.
     fn keep_claims_if_data_is_missing(&mut self) {
-        let buckets = self.seen.view().into_iter().flat_map(|view| view.buckets.values());
-        if buckets.flat_map(|map| &map.shares).any(|share| share.holders.is_empty()) {
+        if self.seen.view().is_some_and(ServerView::has_lost_vbuckets) {
             for record in self.ledger.members.values_mut().filter(|record| record.stage == Stage::Retired) {
                 record.keep_claims = true;
             }

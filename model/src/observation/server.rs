@@ -65,6 +65,10 @@ pub struct ServerView {
 }
 
 impl ServerView {
+    pub fn has_lost_vbuckets(&self) -> bool {
+        self.buckets.values().flat_map(|map| &map.shares).any(|share| share.holders.is_empty())
+    }
+
     pub fn active(&self) -> impl Iterator<Item = &MemberName> {
         self.nodes.iter().filter(|(_, node)| node.membership == Membership::Active).map(|(name, _)| name)
     }

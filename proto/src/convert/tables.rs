@@ -65,7 +65,7 @@ message! { Ledger {
     attempts, balancing,
 } }
 message! { MemberRecord { definition, stage, replaces, created_at as create_time, host, keep_claims } }
-enumeration! { Stage { New, Joining, Settled, Retired, Released } }
+enumeration! { Stage { New, Joining, Filling, Settled, Retired, Released } }
 message! { Moves { incoming, outgoing } }
 message! { RebalanceIntent { moves, topology, requested_at as request_time, counters_before } }
 message! { Attempts { class, setbacks, newcomers, reason } }
@@ -117,7 +117,7 @@ enumeration! { RefusalKind { Transient, NameUnresolved, Rejected } }
 
 // plan.proto
 message! { Plan {
-    id, cluster, uid, subject, target, title, state, note, effects, remaining, verdict, retry_requested,
+    id, cluster, uid, subject, target, title, state, note, effects, lapsed, remaining, verdict, retry_requested,
     created_at as create_time, ended_at as end_time,
 } }
 choice!(Subject in subject { Topology {}; Config(config) });
@@ -130,6 +130,7 @@ choice!(Effect in effect {
     Replace { member, to, changes },
     Remove { member },
     GiveUp { member },
+    Overwrite { member },
     DropService { service },
     FailOver { members, forced, loss, by_policy },
     StartAgain { uuid },

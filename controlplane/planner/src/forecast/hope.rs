@@ -7,7 +7,7 @@ use ballast_model::{
 };
 
 use super::expect::{expect, finish_rebalance, fresh_view, on_server, start};
-use crate::{patience, rules::is_due};
+use crate::{patience, roster::recovery_would_overwrite, rules::is_due};
 
 pub(super) fn hope(cluster: &mut Observation, now: Time, pace: Pace) {
     cluster.refusals.clear();
@@ -42,6 +42,8 @@ fn settle_members(cluster: &mut Observation, now: Time, pace: Pace) {
             dead.insert(name);
         } else if terminating && (!member.is_live() || member.life == Life::Stopped) {
             departing.push(name);
+        } else if recovery_would_overwrite(cluster, &member) {
+            // That is for a person to decide if it does return, and must not ride on an earlier approval.
         } else if member.is_live()
             && !terminating
             && matches!(member.life, Life::Silent | Life::Warming | Life::Unknown)

@@ -4,7 +4,7 @@
 mod expect;
 mod hope;
 
-use ballast_model::{Observation, Pace, Step, Time, guard};
+use ballast_model::{Observation, Pace, Step, Time, Topology, guard};
 #[cfg(test)]
 pub(crate) use expect::expect;
 
@@ -23,7 +23,7 @@ pub(crate) fn forecast(cluster: &Observation, toward: Toward, now: Time, pace: P
     let mut steps = Vec::new();
     // Far more than any change needs. A rule that never lets go must not take the control plane with it.
     let rounds_max = 100
-        + 20 * (cluster.facts.len() + cluster.wanted.nodes as usize)
+        + 40 * Topology::SIZE_MAX.min(cluster.facts.len() + cluster.wanted.nodes as usize)
         + 2 * cluster.wanted.spec.as_ref().map_or(0, |spec| spec.config.len());
     let mut hoped = false;
     for _ in 0..rounds_max {

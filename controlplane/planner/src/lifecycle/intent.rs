@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ballast_model::{Effect, Fingerprint, Observation, PlannedStep, Step, Subject, Topology};
+use ballast_model::{Effect, Fingerprint, Observation, PlannedStep, Subject, Topology};
 
 use super::{Case, plans::Plans};
 use crate::{
@@ -32,7 +32,7 @@ impl Intent {
 
 pub(super) fn intents(case: Case, decision: &Decision, plans: &Plans) -> Vec<Intent> {
     let Case { cluster, now, pace, .. } = case;
-    let acceptance = decision.steps.iter().find(|proposal| matches!(proposal.step, Step::AcceptSpec { .. }));
+    let acceptance = decision.acceptance.as_ref();
     let accepting = acceptance.is_some_and(|acceptance| plans.allow(acceptance));
     let quiet = decision.busy_subjects(cluster).next().is_none()
         && decision.findings.iter().all(|(of, _)| of.is_none());

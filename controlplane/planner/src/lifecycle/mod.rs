@@ -10,7 +10,7 @@ use ballast_model::{ClusterId, Observation, Pace, Plan, PlanId, PlannedStep, Rep
 pub use verbs::{VerbError, abandon, approve, reject, retry};
 
 use self::plans::Plans;
-use crate::{Decision, Proposal, forecast::batch, next};
+use crate::{Decision, Proposal, forecast::batch, next, rules};
 
 #[derive(Clone, Copy)]
 pub struct Case<'a> {
@@ -46,13 +46,17 @@ pub struct Order {
 pub fn review(case: Case<'_>, new_id: &mut dyn FnMut() -> PlanId) -> Review {
     let Case { cluster, now, pace, .. } = case;
     let mut decision = next(cluster, now, pace);
-    report::date(&mut decision, case);
     let mut plans = Plans::of(case);
+    let may_act = rules::may_act(cluster);
+    if may_act && plans.wants_retry() {
+        decision = rules::with_retry(decision, cluster, now, pace);
+    }
+    report::date(&mut decision, case);
     let mut orders = Vec::new();
-    if !cluster.wanted.paused && !cluster.deleting {
+    if may_act {
         let intents = intent::intents(case, &decision, &plans);
         plans.follow(intents, &decision, new_id);
-        orders = orders_of(case, &decision, &mut plans);
+        orders = orders_of(case, &decision, &plans);
     }
     let report = report::report(case, &decision, &orders, &plans);
     Review { changed_plans: plans.into_changed(), orders, report, wake_at: decision.wake_at }
@@ -60,11 +64,8 @@ pub fn review(case: Case<'_>, new_id: &mut dyn FnMut() -> PlanId) -> Review {
 
 /// Each step is let through on its own effects, so a repair runs while a change waits, and nothing risky
 /// runs on the strength of a forecast alone.
-fn orders_of(case: Case, decision: &Decision, plans: &mut Plans) -> Vec<Order> {
+fn orders_of(case: Case, decision: &Decision, plans: &Plans) -> Vec<Order> {
     let order = |plan, proposal: Proposal| Order { plan, planned: proposal.planned(), step: proposal.step };
-    if let Some(plan) = plans.retry_to_carry_out() {
-        return vec![order(Some(plan), Proposal::new(Step::ResetAttempts, "a person asked for another try"))];
-    }
     let allowed: Vec<_> = decision.steps.iter().filter(|proposal| plans.allow(proposal)).cloned().collect();
     if allowed.is_empty() {
         return Vec::new();

@@ -1,6 +1,6 @@
 //! A cluster's open plans during one review.
 
-use ballast_model::{Attempts, Effect, Plan, PlanId, PlanState, Step, Subject};
+use ballast_model::{Attempts, Effect, Member, Observation, Plan, PlanId, PlanState, Service, Step, Subject};
 
 use super::{Case, intent::Intent, report, title::title, verbs::end};
 use crate::{Decision, Proposal};
@@ -17,6 +17,14 @@ impl<'a> Plans<'a> {
         let mut plans = case.open_plans.to_vec();
         for plan in plans.iter_mut().filter(|plan| plan.uid != case.cluster.uid) {
             super::abandon(plan, "the resource was deleted and another took its name", case.now);
+        }
+        for plan in plans.iter_mut().filter(|plan| plan.is_open() && plan.is_approved()) {
+            let passed = plan
+                .effects
+                .iter()
+                .filter(|effect| effect.needs_approval() && has_passed(effect, case.cluster));
+            let passed: Vec<_> = passed.filter(|effect| !plan.lapsed.contains(effect)).cloned().collect();
+            plan.lapsed.extend(passed);
         }
         Self { case, plans, acting: Vec::new() }
     }
@@ -111,7 +119,7 @@ impl<'a> Plans<'a> {
         }
         let (same_target, risky) = (plan.target == intent.target, intent.gated().next().is_some());
         match plan.state {
-            PlanState::Rejected => same_target && (risky || !is_informed(self.case)),
+            PlanState::Rejected => same_target && (risky || !is_informed(plan, self.case.cluster)),
             _ => same_target || risky,
         }
     }
@@ -127,6 +135,7 @@ impl<'a> Plans<'a> {
             state: PlanState::Pending,
             note: String::new(),
             effects: intent.effects.clone(),
+            lapsed: Vec::new(),
             remaining: intent.steps.clone(),
             verdict: None,
             retry_requested: false,
@@ -136,15 +145,14 @@ impl<'a> Plans<'a> {
     }
 
     /// A retry stays requested until the observation shows a clean slate, in case the order is lost.
-    pub fn retry_to_carry_out(&mut self) -> Option<PlanId> {
-        let Case { cluster, now, pace, .. } = self.case;
+    pub fn wants_retry(&mut self) -> bool {
+        let cluster = self.case.cluster;
         let is_spent = |attempts: &Attempts| !attempts.setbacks.is_empty() || attempts.newcomers > 0;
-        let spent = cluster.ledger().is_some_and(|l| l.attempts.values().chain([&l.balancing]).any(is_spent));
-        let needed = (spent || !cluster.refusals.is_empty())
-            && ballast_model::guard::check(&Step::ResetAttempts, cluster, now, pace).is_ok();
-        let plan = self.plans.iter_mut().find(|plan| plan.retry_requested && plan.is_open())?;
-        plan.retry_requested = needed;
-        needed.then(|| plan.id.clone())
+        let needed = cluster.ledger().is_some_and(|ledger| {
+            !cluster.refusals.is_empty() || ledger.attempts.values().chain([&ledger.balancing]).any(is_spent)
+        });
+        self.plans.iter_mut().for_each(|plan| plan.retry_requested &= needed);
+        self.open().any(|plan| plan.retry_requested)
     }
 
     pub fn into_changed(self) -> Vec<Plan> {
@@ -160,17 +168,39 @@ impl<'a> Plans<'a> {
 
 /// Whether whoever has read `plan` was asked about `effect`.
 fn lists(plan: &Plan, effect: &Effect) -> bool {
-    plan.effects.iter().any(|listed| listed.needs_approval() && listed.covers(effect))
+    plan.effects
+        .iter()
+        .any(|listed| listed.needs_approval() && listed.covers(effect) && !plan.lapsed.contains(listed))
+}
+
+/// A repair is approved for one outage. A plan can stay open for weeks, and must not carry that to the next.
+fn has_passed(effect: &Effect, cluster: &Observation) -> bool {
+    let is = |name, state: fn(&Member) -> bool| cluster.member(name).is_none_or(|member| state(&member));
+    match effect {
+        Effect::FailOver { members, .. } => {
+            cluster.view().is_some()
+                && members.iter().all(|name| is(name, |member| member.is_up() || !member.is_active()))
+        }
+        Effect::GiveUp { member } => is(member, |member| member.is_up() || !member.is_live()),
+        Effect::Overwrite { member } => is(member, |member| member.is_active()),
+        Effect::StartAgain { .. } => {
+            cluster.members().any(|member| member.runs(Service::Data) && member.is_active() && member.is_up())
+        }
+        _ => false,
+    }
 }
 
 /// With no view of the server, a step that is missing from the forecast may still be needed.
-fn is_informed(case: Case) -> bool {
-    let cluster = case.cluster;
-    cluster.view().is_some() || !cluster.is_initialised() || cluster.has_lost_all_data()
+fn is_informed(plan: &Plan, cluster: &Observation) -> bool {
+    let needs_no_view = !cluster.is_initialised() || cluster.has_lost_all_data();
+    match plan.subject {
+        Subject::Topology => cluster.view().is_some() || needs_no_view,
+        Subject::Config(_) => cluster.view().is_some() && !needs_no_view,
+    }
 }
 
 fn update(plan: &mut Plan, intent: Intent, decision: &Decision, case: Case) {
-    let informed = is_informed(case);
+    let informed = is_informed(plan, case.cluster);
     let blocker = decision.blocker_of(&plan.subject).filter(|_| intent.acting);
     let busy =
         blocker.is_some() || decision.busy_subjects(case.cluster).any(|subject| subject == plan.subject);

@@ -50,6 +50,7 @@ fn headline(effect: &Effect) -> Option<String> {
         }
         Effect::StartAgain { .. } => "start again empty".into(),
         Effect::GiveUp { member } => format!("give up on {member}"),
+        Effect::Overwrite { member } => format!("overwrite {member}"),
         Effect::DropService { service } => format!("drop the {service} service"),
         Effect::PrioritizeUptime => "turn on PrioritizeUptime".into(),
         Effect::Grow { .. } | Effect::Balance => effect.to_string(),

@@ -85,6 +85,6 @@ fn recover(draft: &mut Draft, facts: &Facts, member: &Member) {
     if !matches!(member.membership(), Some(Membership::Recovering(set)) if set == recovery || set == Recovery::Full)
     {
         let step = Step::Recover { member: member.name.clone(), recovery };
-        draft.act(Proposal::new(step, reason).with([Effect::Repair { member: member.name.clone() }]));
+        draft.act(Proposal::new(step, reason).with(facts.roster.effect_of_joining(member)));
     }
 }

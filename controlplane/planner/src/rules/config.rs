@@ -19,11 +19,18 @@ pub fn match_declared_config(draft: &mut Draft, facts: &Facts) {
     else {
         return;
     };
+    let forming = is_still_forming(draft, facts);
+    let mut creating = false;
     for (object, declared) in &spec.config {
         draft.subject = Subject::Config(object.clone());
         let proposal = match (view.config.get(object), object) {
             (Some(observed), _) => edit(draft, facts, Difference { view, object, declared, observed }),
-            (None, ConfigObject::Bucket(name)) if !is_still_forming(draft, facts) => {
+            (None, ConfigObject::Bucket(_)) if forming || creating => {
+                let after = if forming { "the members have joined" } else { "the buckets before it exist" };
+                draft.hold(object.to_string(), format!("{object} is created once {after}"));
+                None
+            }
+            (None, ConfigObject::Bucket(name)) => {
                 let values =
                     supported(view, object, declared).map(|(row, value)| (row.param.into(), value.clone()));
                 let step = Step::CreateBucket { name: name.clone(), values: values.collect() };
@@ -34,6 +41,11 @@ pub fn match_declared_config(draft: &mut Draft, facts: &Facts) {
         };
         if let Some(proposal) = proposal.filter(|proposal| can_ever_fit(draft, spec, view, &proposal.step)) {
             draft.act(proposal);
+            creating |= draft
+                .decision
+                .steps
+                .last()
+                .is_some_and(|last| matches!(last.step, Step::CreateBucket { .. }));
         }
     }
     explain_buckets(draft, facts, spec, view);

@@ -22,8 +22,13 @@ pub fn fail_over_dead_members(draft: &mut Draft, facts: &Facts) {
     }
     let Some(view) = cluster.view() else { return };
     let absent = || facts.roster.members.iter().filter(|member| member.is_active() && !member.is_up());
-    let due: Vec<_> = absent().filter(|member| is_due(cluster, member, draft.now, draft.pace)).collect();
-    let awaited: Vec<_> = absent().filter(|member| may_return(draft, view, member)).collect();
+    let restarting: Vec<_> =
+        absent().filter(|member| is_restarting(draft, member)).map(|member| member.name).collect();
+    let due = absent().filter(|member| is_due(cluster, member, draft.now, draft.pace));
+    let due: Vec<_> = due.filter(|member| !restarting.contains(&member.name)).collect();
+    let awaited: Vec<_> = absent()
+        .filter(|member| restarting.contains(&member.name) || may_return(draft, view, member))
+        .collect();
     if due.is_empty() {
         return;
     }
@@ -48,10 +53,13 @@ pub fn fail_over_dead_members(draft: &mut Draft, facts: &Facts) {
             format!("{} must be failed over, which the server refuses meanwhile", text::list(&members));
         return draft.act(Proposal::new(Step::StopRebalance, reason));
     }
-    let by_policy = facts.ledger.accepted.recovery_policy == RecoveryPolicy::PrioritizeUptime
-        && members.iter().filter_map(|name| facts.roster.get(name)).all(|member| {
-            member.life == Life::Lost && draft.has_passed(down_since(view, member), timeout(view))
-        });
+    // Turning the policy on needs approval. Turning it off counts at once, whatever else that edit waits for.
+    let policies = [cluster.wanted.spec.as_ref().map(|spec| &spec.topology), Some(&facts.ledger.accepted)];
+    let by_policy =
+        policies.iter().all(|of| of.is_some_and(|it| it.recovery_policy == RecoveryPolicy::PrioritizeUptime))
+            && members.iter().filter_map(|name| facts.roster.get(name)).all(|member| {
+                member.life == Life::Lost && draft.has_passed(down_since(view, member), timeout(view))
+            });
     let reason = reason(&due);
     let effect = Effect::FailOver { members: members.clone(), forced, loss: loss.clone(), by_policy };
     draft.act(Proposal::new(Step::FailOver { members, forced, loss }, reason).with([effect]));
@@ -76,6 +84,13 @@ pub fn is_due(cluster: &Observation, member: &Member, now: Time, pace: Pace) -> 
     let unhealthy = member.node.is_some_and(|node| node.status == NodeStatus::Unhealthy);
     let overdue = now >= down_since(view, member) + pace.scale(patience_with_silence(view));
     member.life == Life::Lost || (member.is_down() && unhealthy && overdue)
+}
+
+/// However long it has been down, it is about to get its pod back.
+fn is_restarting(draft: &Draft, member: &Member) -> bool {
+    let mut steps = draft.decision.steps.iter().map(|proposal| &proposal.step).chain(&draft.cluster.running);
+    member.life == Life::Stopped
+        && steps.any(|step| step.member() == Some(member.name) && draft.cluster.refusal_of(step).is_none())
 }
 
 /// A silent member is left to the server first. Says so, and whether the wait is still on.

@@ -14,7 +14,7 @@ use crate::{
 
 pub fn create_missing_members(draft: &mut Draft, facts: &Facts) {
     let roster = &facts.roster;
-    if roster.missing.is_empty() || facts.ledger.retry.is_some() {
+    if roster.missing.is_empty() || facts.awaits_retry() {
         return;
     }
     let room = guard::room(draft.cluster);
@@ -22,7 +22,8 @@ pub fn create_missing_members(draft: &mut Draft, facts: &Facts) {
         return report_deadlock(draft, facts);
     }
     let mut vacancies = vacancies(facts);
-    for (number, class) in (facts.ledger.next_member..).zip(roster.missing.iter().take(room)) {
+    let mut number = facts.ledger.next_member;
+    for class in roster.missing.iter().take(room) {
         let class_name = &class.definition.class;
         let vacancy =
             vacancies.iter().position(|(_, class)| class == class_name).map(|at| vacancies.remove(at).0);
@@ -35,8 +36,10 @@ pub fn create_missing_members(draft: &mut Draft, facts: &Facts) {
                 (format!("class {class_name} is to have {size}"), growth_of(class))
             }
         };
-        if !create(draft, facts, NewMember { number, class, place: vacancy }, reason, effect) {
-            return;
+        match create(draft, facts, NewMember { number, class, place: vacancy }, reason, effect) {
+            Creation::Proposed => number = number.saturating_add(1),
+            Creation::PlaceSpent => {}
+            Creation::Held => return,
         }
     }
 }
@@ -76,7 +79,14 @@ struct NewMember<'a> {
     place: Option<&'a MemberName>,
 }
 
-fn create(draft: &mut Draft, facts: &Facts, new: NewMember, reason: String, effect: Effect) -> bool {
+enum Creation {
+    Proposed,
+    PlaceSpent,
+    /// By something that holds up every other new member too.
+    Held,
+}
+
+fn create(draft: &mut Draft, facts: &Facts, new: NewMember, reason: String, effect: Effect) -> Creation {
     let cluster = draft.cluster;
     let numbered = |number| Step::CreateMember {
         member: MemberName::numbered(&cluster.name, number),
@@ -86,16 +96,18 @@ fn create(draft: &mut Draft, facts: &Facts, new: NewMember, reason: String, effe
     // Only the first of a batch has the next number yet, so each is checked as if it were the first.
     let as_first = numbered(facts.ledger.next_member);
     match (draft.check(&as_first), new.place) {
-        (Err(Blocker::BudgetSpent), Some(place)) => report_lost_newcomers(draft, facts, place),
+        (Err(Blocker::BudgetSpent), Some(place)) => {
+            report_lost_newcomers(draft, facts, place);
+            Creation::PlaceSpent
+        }
         // The Secret has a finding of its own.
-        (Err(Blocker::NoCredentials), _) => {}
+        (Err(Blocker::NoCredentials), _) => Creation::Held,
         _ if draft.clears(&as_first) => {
             draft.decision.steps.push(Proposal::new(numbered(new.number), reason).with([effect]));
-            return true;
+            Creation::Proposed
         }
-        _ => {}
+        _ => Creation::Held,
     }
-    false
 }
 
 fn report_lost_newcomers(draft: &mut Draft, facts: &Facts, place: &MemberName) {
@@ -128,8 +140,7 @@ fn report_deadlock(draft: &mut Draft, facts: &Facts) {
 /// Joins through one member are serial, and through different members they overlap.
 pub fn add_newcomers(draft: &mut Draft, facts: &Facts) {
     let cluster = draft.cluster;
-    // A failed rebalance is retried with the same members, so nobody joins in between.
-    if !cluster.is_initialised() || cluster.view().is_none() || facts.ledger.retry.is_some() {
+    if !cluster.is_initialised() || cluster.view().is_none() || facts.awaits_retry() {
         return;
     }
     let is_taken = |name: &MemberName| {

@@ -1,7 +1,8 @@
 //! From what the user wrote to the accepted spec.
 
 use ballast_model::{
-    AdminSecret, Code, Effect, LedgerState, ProblemKind, RecoveryPolicy, Step, Topology, guard::Blocker, text,
+    AdminSecret, Code, Effect, LedgerState, Observation, ProblemKind, RecoveryPolicy, Step, Topology,
+    guard::Blocker, text,
 };
 
 use crate::{
@@ -29,6 +30,23 @@ pub fn report_problems(draft: &mut Draft) {
         };
         let evidence = text::quoted(&format!("{}: {}: {}", problem.object, problem.field, problem.message));
         draft.remark(code, &problem.object, evidence, remedy);
+    }
+}
+
+/// Planning takes time and memory by the member, and one cluster must not hold up a fleet.
+pub fn is_too_large(cluster: &Observation) -> bool {
+    let wanted = cluster.wanted.spec.as_ref().map(|spec| &spec.topology);
+    let mut topologies = wanted.into_iter().chain(cluster.ledger().map(|ledger| &ledger.accepted));
+    topologies.any(|topology| topology.size() > Topology::SIZE_MAX)
+        || cluster.ledger().is_some_and(|ledger| ledger.members.len() > 3 * Topology::SIZE_MAX)
+}
+
+pub fn report_excess(draft: &mut Draft) {
+    if is_too_large(draft.cluster) {
+        let evidence =
+            format!("the ledger or the spec is for more than the limit of {} members", Topology::SIZE_MAX);
+        let remedy = "No valid manifest leads to that. If the ledger ConfigMap has been edited, restore it.";
+        draft.find(Code::LedgerUnusable, &draft.cluster.name, evidence, remedy);
     }
 }
 
@@ -67,7 +85,9 @@ pub fn accept_spec(draft: &mut Draft) {
         effects.push(Effect::PrioritizeUptime);
     }
     let reason = if accepted.is_some() { "the manifest has changed" } else { "the cluster is new" };
-    draft.act(Proposal::new(step, reason).with(effects));
+    let proposal = Proposal::new(step, reason).with(effects);
+    draft.decision.acceptance = Some(proposal.clone());
+    draft.act(proposal);
 }
 
 fn report_ledger(draft: &mut Draft) {

@@ -13,11 +13,11 @@ mod rebalance;
 mod rebalance_outcome;
 mod storage;
 
-use ballast_model::{Ledger, Observation, Pace, Subject, Time};
+use ballast_model::{Ledger, Observation, Pace, Step, Subject, Time};
 pub(crate) use failover::is_due;
 
 use crate::{
-    decision::{Decision, Draft},
+    decision::{Decision, Draft, Proposal},
     roster::Roster,
 };
 
@@ -26,6 +26,16 @@ struct Facts<'a> {
     ledger: &'a Ledger,
     /// Against the accepted spec, so that an unapproved edit never slips in through a repair.
     roster: Roster<'a>,
+}
+
+impl Facts<'_> {
+    /// A failed rebalance is retried with the same members, so nobody is made or added in between.
+    fn awaits_retry(&self) -> bool {
+        let mut moved =
+            self.ledger.retry.iter().flat_map(|retry| retry.incoming.iter().chain(&retry.outgoing));
+        moved
+            .any(|name| self.roster.get(name).is_some_and(|member| member.is_live() && member.node.is_some()))
+    }
 }
 
 type Rule = fn(&mut Draft, &Facts);
@@ -56,7 +66,8 @@ const RULES: &[Rule] = &[
 pub fn next(cluster: &Observation, now: Time, pace: Pace) -> Decision {
     let mut draft = Draft { cluster, now, pace, subject: Subject::Topology, decision: Decision::default() };
     intake::report_problems(&mut draft);
-    if cluster.wanted.paused || cluster.deleting {
+    intake::report_excess(&mut draft);
+    if !may_act(cluster) {
         return draft.decision;
     }
     intake::report_admin_secret(&mut draft);
@@ -67,6 +78,19 @@ pub fn next(cluster: &Observation, now: Time, pace: Pace) -> Decision {
             draft.subject = Subject::Topology;
             rule(&mut draft, &facts);
         }
+    }
+    draft.decision
+}
+
+pub(crate) fn may_act(cluster: &Observation) -> bool {
+    !cluster.wanted.paused && !cluster.deleting && !intake::is_too_large(cluster)
+}
+
+/// Puts first the step that a person's `plan retry` asks for.
+pub(crate) fn with_retry(decision: Decision, cluster: &Observation, now: Time, pace: Pace) -> Decision {
+    let mut draft = Draft { cluster, now, pace, subject: Subject::Topology, decision };
+    if draft.clears(&Step::ResetAttempts) {
+        draft.decision.steps.insert(0, Proposal::new(Step::ResetAttempts, "a person asked for another try"));
     }
     draft.decision
 }

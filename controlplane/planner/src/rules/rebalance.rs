@@ -74,7 +74,7 @@ fn is_about_to_change(draft: &mut Draft, facts: &Facts) -> bool {
         return true;
     }
     let mut unlisted = facts.roster.newcomers().filter(|member| member.node.is_none());
-    facts.ledger.retry.is_none()
+    !facts.awaits_retry()
         && unlisted.any(|member| !draft.has_passed(member.record.created_at, patience::STRAGGLER))
 }
 

@@ -108,3 +108,38 @@ fn a_paused_cluster_is_not_even_repaired() {
     world.run();
     assert_eq!((world.take_transcript().as_str(), world.report.phase), ("", Phase::Paused));
 }
+
+#[test]
+fn approval_of_a_failover_does_not_carry_to_the_next_outage() {
+    let mut world = World::healthy(3, true, 1);
+    world.new_pods = Some((PodPhase::Unschedulable { message: "full".into() }, ClaimState::Bound));
+    world.resize(4);
+    world.run();
+    for outage in 0..2 {
+        world.silence(1);
+        world.silence(2);
+        world.run();
+        if outage == 0 {
+            world.approve();
+            world.revive(1);
+            world.revive(2);
+            world.run();
+        }
+    }
+    assert_eq!(world.take_transcript(), "create member cb-0003");
+    assert_eq!(world.plan(PlanState::Pending).risk(), Risk::Destructive);
+}
+
+#[test]
+fn withdrawing_prioritize_uptime_counts_even_while_that_edit_waits() {
+    let mut world = World::healthy(5, false, 1);
+    world.spec().topology.recovery_policy = RecoveryPolicy::PrioritizeUptime;
+    world.approve();
+    world.run();
+    world.spec().topology.recovery_policy = RecoveryPolicy::PrioritizeDataIntegrity;
+    world.set_sidecar(true);
+    world.delete_pod(1);
+    world.delete_pod(3);
+    world.run();
+    assert_eq!(world.take_transcript(), "");
+}

@@ -189,6 +189,7 @@ fn a_server_that_never_calls_itself_balanced_does_not_cause_endless_rebalances()
     for _ in 0..20 {
         world.view().balanced = false;
         world.run_for(400);
+        world.now = world.now + std::time::Duration::from_secs(600);
     }
     assert_eq!(count(&world.take_transcript(), "rebalance"), 8);
     assert!(world.finding(Code::RebalanceKeepsFailing).evidence.contains("still reports"));

@@ -6,5 +6,6 @@ mod changes;
 mod config;
 mod diagnosis;
 mod guards;
+mod refusals;
 mod repairs;
 mod world;

@@ -213,3 +213,69 @@ fn a_member_that_came_back_empty_makes_way_for_a_replacement_that_has_no_host() 
     assert!(world.take_transcript().ends_with("create member cb-0003\neject cb-0001\ndelete pod cb-0001"));
     assert_eq!(world.facts(1).claims.len(), 1, "the claims stay until a rebalance has succeeded");
 }
+
+#[test]
+fn a_member_that_may_hold_the_only_copy_of_lost_vbuckets_is_not_recovered_unasked() {
+    let mut world = World::healthy(3, true, 0);
+    world.silence(2);
+    world.run();
+    world.approve();
+    world.run_for(1);
+    world.revive(2);
+    world.run();
+    assert_eq!(world.take_transcript(), "fail over cb-0002");
+    assert_eq!(world.plan(PlanState::Pending).effects, [Effect::Overwrite { member: "cb-0002".into() }]);
+    world.approve();
+    world.run();
+    assert_eq!(world.report.phase, Phase::Settled);
+}
+
+#[test]
+fn a_member_forced_out_before_its_rebalance_is_concluded_is_still_replaced() {
+    let mut world = World::healthy(2, false, 1);
+    world.resize(3);
+    world.rebalances_to_fail = 1;
+    world.run_until("rebalance");
+    world.view().counters.failed = 0;
+    world.delete_pod(0);
+    world.delete_pod(2);
+    world.approve();
+    world.run();
+    assert_eq!(world.report.summary, "3 nodes wanted, 3 ready, 3 pods");
+}
+
+#[test]
+fn a_node_that_was_only_added_does_not_stand_in_the_way_of_starting_again() {
+    let mut world = World::healthy(1, false, 0);
+    world.resize(2);
+    world.run_until("add cb-0001");
+    world.delete_pod(0);
+    world.cluster.server = Server::Unknown { since: world.now };
+    world.approve();
+    world.run();
+    assert_eq!(world.report.summary, "2 nodes wanted, 2 ready, 2 pods");
+}
+
+#[test]
+fn a_member_with_volumes_gets_its_pod_back_however_late_ballast_looks() {
+    let mut world = World::healthy(3, true, 1);
+    world.delete_pod(1);
+    world.now = world.now + std::time::Duration::from_secs(600);
+    world.run();
+    assert_eq!(world.take_transcript(), "create pod cb-0001");
+}
+
+#[test]
+fn a_place_whose_budget_is_spent_holds_up_no_other_repair() {
+    let mut world = World::healthy(5, false, 2);
+    world.delete_pod(0);
+    for newcomer in [5, 6] {
+        world.run_until(&format!("add cb-000{newcomer}"));
+        world.delete_pod(newcomer);
+    }
+    world.run();
+    assert_eq!(world.finding(Code::ReplacementsKeepFailing).object, "cb-0000");
+    world.delete_pod(1);
+    world.run();
+    assert!(world.take_transcript().contains("rebalance cb-0007 in, cb-0000 and cb-0001 out"));
+}

@@ -14,6 +14,8 @@ pub struct World {
     pub rebalances_to_fail: usize,
     /// What new pods do in place of starting.
     pub new_pods: Option<(PodPhase, ClaimState)>,
+    /// Steps for which the ledger cannot be written.
+    pub refused: fn(&Step) -> bool,
     pub pods_peak: usize,
     transcript: Vec<String>,
 }
@@ -76,6 +78,7 @@ impl World {
             now: Time::from_unix_ms(1_000_000_000),
             rebalances_to_fail: 0,
             new_pods: None,
+            refused: |_| false,
             pods_peak: 0,
             transcript: Vec::new(),
         }
@@ -223,6 +226,15 @@ impl World {
         }
         self.report = review.report;
         for order in &review.orders {
+            let earlier = self.cluster.refusal_of(&order.step).cloned();
+            self.cluster.refusals.retain(|refusal| Some(refusal) != earlier.as_ref());
+            if (self.refused)(&order.step) {
+                let (first_at, count) =
+                    earlier.map_or((now, 1), |earlier| (earlier.first_at, earlier.count + 1));
+                let (step, kind, message) = (order.step.clone(), RefusalKind::Rejected, "forbidden".into());
+                self.cluster.refusals.push(Refusal { step, kind, message, first_at, last_at: now, count });
+                continue;
+            }
             guard::admit(&order.step, &mut self.cluster, now, Pace::REAL).unwrap();
             if !order.step.is_bookkeeping() {
                 self.transcript.push(order.step.to_string());

@@ -42,6 +42,14 @@ pub fn read(spec: &mut ClusterSpec, problems: &mut Problems) -> Vec<(Blueprint, 
         let blueprint = with_class(Blueprint { services, volumes, ..shared.clone() }, class, &at, problems);
         classes.push((blueprint, size));
     }
+    let members: usize = classes.iter().map(|(_, size)| *size as usize).sum();
+    let limit = ballast_model::Topology::SIZE_MAX;
+    let in_range = classes.iter().all(|(_, size)| *size as usize <= limit);
+    problems.refuse_if(
+        in_range && members > limit,
+        &at,
+        format!("has {members} members, and the limit is {limit}"),
+    );
     volumes::check_persistence(classes.iter().map(|(blueprint, _)| blueprint), &at, problems);
     let has_data = classes.iter().any(|(blueprint, _)| blueprint.services.contains(&Service::Data));
     problems.refuse_if(services_are_known && !has_data, &at, "no class runs the data service");

@@ -20,6 +20,7 @@ plan:
     - {kind: prioritize-uptime}
     - {kind: create-bucket, name: orders}
     - {kind: change, object: bucket orders, field: maxTTL, from: 0s, to: 60s, risk: destructive, consequence: expiry}
+  lapsed: [{kind: overwrite, member: cb-0002}]
   remaining: [{action: rebalance, reason: unbalanced, risk: disruptive}]
   verdict: {approved: true, by: admin, at: 2027-01-01T00:00:02Z, comment: fine}
   retry_requested: true
