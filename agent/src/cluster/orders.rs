@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ballast_model::{RefusalKind, Server, guard::Blocker, text};
+use ballast_model::{RefusalKind, Server, StepOutcome, guard::Blocker, text};
 use ballast_nsserver::Failure;
 use ballast_proto::{Order, OrderedStep, StepEnd, StepResult};
 use k8s_openapi::api::core::v1::ConfigMap;
@@ -186,7 +186,9 @@ impl Cluster {
         match note {
             // The line that told of its start has the reason.
             Some(note) if result.is_ok() && !step.is_ledger_only() => {
-                self.journal.say_as(&format!("done: {}", job.title()), note);
+                let outcome =
+                    if step.shown_as() == Some(StepOutcome::Started) { "under way" } else { "done" };
+                self.journal.say_as(&format!("{outcome}: {}", job.title()), note);
             }
             Some(note) => self.journal.say(note),
             None => info!("done: {}", job.title()),
