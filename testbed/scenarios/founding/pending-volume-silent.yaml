@@ -31,7 +31,5 @@ steps:
   - {include: local-volume, with: {NAME: local-0, HOST: host-0}}
   - {include: local-volume, with: {NAME: local-1, HOST: host-1}}
   - {include: local-volume, with: {NAME: local-2, HOST: host-2}}
-  # The scheduler can overlook the last volume, and unless one changes it looks again only after five minutes.
-  - kubectl: label pv local-0 local-1 local-2 cluster=$CLUSTER
   - expect: {at-spec: true, phase: settled, members: 3, peak-pods: 3, claims: 3}
   - ballastctl: cluster list

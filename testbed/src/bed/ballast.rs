@@ -13,6 +13,8 @@ use super::process::{self, Output};
 use super::tasks::{Tasks, until_ok};
 use super::{NAMESPACE, SITE, binaries};
 
+/// The referee reads Ballast's logs, so a filter meant for the testbed must not quieten them.
+const LOG_FILTER: &str = "RUST_LOG";
 const AGENT_RBAC: &str = include_str!("../../../deploy/rbac/agent.yaml");
 const AGENT_ACCOUNT: &str = "ballast-agent";
 
@@ -30,7 +32,7 @@ impl Controlplane {
     pub async fn start(binaries: &Path, dir: &Dir, block: Block, speed: f64, tasks: &Tasks) -> Result<Self> {
         let (data, speed) = (dir.path(Entry::Controlplane), speed.to_string());
         let mut command = Command::new(binaries.join(binaries::CONTROLPLANE));
-        command.arg("--data-dir").arg(&data);
+        command.env_remove(LOG_FILTER).arg("--data-dir").arg(&data);
         command.args(["--listen", &block.socket(Port::Controlplane).to_string(), "--speed", &speed]);
         let this = Self {
             daemon: Daemon::spawn(tasks, command, dir.log(Log::Controlplane), WhenKilled::Restart)?,
@@ -59,7 +61,7 @@ impl Controlplane {
         dir::write_secret(&kubeconfig, &kubernetes.kubeconfig_for(AGENT_ACCOUNT).await?)?;
         let mut command = Command::new(self.binaries.join(binaries::AGENT));
         command.arg("--connection").arg(&self.invitation).args(["--speed", &self.speed]);
-        command.env("KUBECONFIG", kubeconfig).env_remove("HTTPS_PROXY").env_remove("https_proxy");
+        command.env_remove(LOG_FILTER).env("KUBECONFIG", kubeconfig).env_remove("HTTPS_PROXY").env_remove("https_proxy");
         let agent = Daemon::spawn(tasks, command, dir.log(Log::Agent), WhenKilled::Restart)?;
         until_ok("the agent to connect", || self.has_agent()).await?;
         Ok(Ballast { controlplane: self, agent })

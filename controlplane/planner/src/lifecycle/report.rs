@@ -52,7 +52,7 @@ pub(super) fn report(case: Case, decision: &Decision, orders: &[Order], plans: &
     let waits: Vec<_> = decision.waits.iter().map(|(_, wait)| wait.clone()).collect();
 
     let blocking = findings.iter().find(|finding| finding.code.severity() == Severity::Blocking);
-    let pending = plans.open().filter(|plan| plan.state == PlanState::Pending).max_by_key(|plan| plan.risk());
+    let pending = plans.open().filter(|plan| plan.state == PlanState::Pending).max_by_key(|plan| (plan.risk(), plans.acting_on(&plan.subject).as_ref() == Some(&plan.id)));
     let housekeeping = || cluster.running.iter().chain(orders.iter().map(|order| &order.step)).next();
     let activity = doing.first().or(waits.first().map(|wait| &wait.what)).cloned();
     let busy = plans.open().next().is_some() || decision.busy_subjects(cluster).next().is_some();
@@ -63,7 +63,10 @@ pub(super) fn report(case: Case, decision: &Decision, orders: &[Order], plans: &
         _ if cluster.wanted.paused => {
             (Phase::Paused, Some("spec.paused is set, so Ballast does nothing".into()))
         }
-        (Some(finding), _) => (Phase::Blocked, Some(finding.evidence.clone())),
+        (Some(finding), None) => (Phase::Blocked, Some(finding.evidence.clone())),
+        (Some(finding), Some(plan)) => {
+            (Phase::Blocked, Some(format!("{}; {}", finding.evidence, approval_request(plan))))
+        }
         (None, Some(plan)) => (Phase::AwaitingApproval, Some(approval_request(plan))),
         (None, None) if busy => (Phase::Working, activity.or_else(|| housekeeping().map(Step::to_string))),
         (None, None) => (Phase::Settled, None),

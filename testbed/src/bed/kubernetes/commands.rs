@@ -69,6 +69,9 @@ pub fn api_server(tools: &Tools, block: Block) -> Command {
 pub fn scheduler(tools: &Tools, block: Block, kubeconfig: &Path) -> Command {
     let mut command = serving(&tools.scheduler, block, Port::Scheduler);
     as_client(&mut command, kubeconfig);
+    // The scheduler can overlook a volume that appears as it gives up on a pod, and by default looks again
+    // only after five minutes. It sweeps for such pods every 30 s.
+    command.arg("--pod-max-in-unschedulable-pods-duration=5s");
     command
 }
 
