@@ -75,7 +75,7 @@ codes! {
     AdminSecretUnusable "admin-secret-unusable" Blocking "The admin Secret is missing or incomplete.",
     CredentialsRejected "credentials-rejected" Blocking "The server refuses the admin Secret's credentials.",
     LedgerUnusable "ledger-unusable" Blocking "The ledger cannot be read, or belongs to another resource.",
-    LeftoverMembers "leftover-members" Blocking "Pods or claims of this name exist, and no ledger accounts for them.",
+    LeftoverMembers "leftover-members" Blocking "Pods or claims of this name exist that no ledger accounts for, and none can be rebuilt.",
     ClaimsKept "claims-kept" Notice "Claims of a former member were kept, as they may hold the only copy of some data.",
     NoVolume "no-volume" Blocking "Nothing can satisfy a claim.",
     PodUnschedulable "pod-unschedulable" Blocking "The scheduler finds no host for a pod.",

@@ -71,11 +71,14 @@ impl Health {
 }
 
 fn unavailability(cluster: &Observation, members: &[Member]) -> Option<String> {
+    if cluster.ledger().is_none() && cluster.facts.values().any(|facts| facts.pod.is_some()) {
+        return Some("it has pods and no usable ledger, so its members are not known".into());
+    }
     let Some(ledger) = cluster.ledger().filter(|ledger| ledger.formed) else {
         return Some("the cluster has not been created yet".into());
     };
     if cluster.view().is_none() {
-        return Some("no member answers".into());
+        return Some("no member gives the agent a view of the cluster".into());
     }
     let leaving = ledger.rebalance.as_ref().map_or(&[][..], |intent| &intent.moves.outgoing);
     // Every node warms up when a bucket is created. Only on a pod that is not ready yet is that an outage.

@@ -40,6 +40,7 @@ static NO_FACTS: MemberFacts = MemberFacts {
     departure: None,
     probe: Probe::Unknown,
     down_since: None,
+    origin: None,
 };
 
 impl Observation {

@@ -12,6 +12,10 @@ pub enum Step {
     AcceptSpec {
         topology: Fingerprint,
     },
+    /// Makes a ledger for the members whose pods or claims have outlived the last one.
+    RebuildLedger {
+        uuid: String,
+    },
     CreateServices,
     /// Takes the next member number, then creates the claims and the pod.
     CreateMember {
@@ -69,6 +73,10 @@ pub enum Step {
         member: MemberName,
         lost: bool,
     },
+    /// Marks the claims of a retired member.
+    MarkRetired {
+        member: MemberName,
+    },
     /// Starts a rebalance, and is done once it has started.
     Rebalance {
         moves: Moves,
@@ -117,6 +125,7 @@ impl Step {
             | Self::AddNode { member, .. }
             | Self::Recover { member, .. }
             | Self::Eject { member }
+            | Self::MarkRetired { member }
             | Self::Retire { member, .. } => Some(member),
             _ => None,
         }
@@ -144,6 +153,7 @@ impl Step {
         matches!(
             self,
             Self::AcceptSpec { .. }
+                | Self::RebuildLedger { .. }
                 | Self::RecordCluster { .. }
                 | Self::RecordFormed
                 | Self::Retire { .. }
@@ -171,6 +181,7 @@ impl Step {
                 | Self::RecordCluster { .. }
                 | Self::RecordFormed
                 | Self::OpenGate { .. }
+                | Self::MarkRetired { .. }
                 | Self::ConcludeRebalance { .. }
                 | Self::ResetAttempts
         )
@@ -181,6 +192,8 @@ impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::AcceptSpec { .. } => f.write_str("accept the spec"),
+            Self::RebuildLedger { uuid } => write!(f, "resume cluster {uuid}"),
+            Self::MarkRetired { member } => write!(f, "mark the claims of {member} as retired"),
             Self::CreateServices => f.write_str("create the Services"),
             Self::CreateMember { member, .. } => write!(f, "create member {member}"),
             Self::CreatePod { member } => write!(f, "create pod {member}"),

@@ -89,6 +89,13 @@ impl Cluster {
                 self.stamp_member(member, seen).await?;
                 self.open_gate(member, seen).await
             }
+            Step::MarkRetired { member } => {
+                let mark = (names::RETIRED_ANNOTATION, "true");
+                all(seen
+                    .claims(member)
+                    .map(|it| self.annotate::<ClaimFacts>(&it.claim.name, &it.marks, mark)))
+                .await
+            }
             Step::Initialise { member } => self.perform(step, &seen.context(member)?).await,
             Step::AddNode { member, .. } => {
                 self.stamp_member(member, seen).await?;
@@ -206,14 +213,17 @@ impl Cluster {
     }
 
     async fn stamp<T: Held>(&self, name: &str, marks: &Marks, uuid: &str) -> Outcome {
-        if marks.couchbase_uuid.is_none() {
-            let patch =
-                json!({ "metadata": { "uid": marks.uid, "annotations": { names::UUID_ANNOTATION: uuid } } });
-            let api = T::api(&self.agent.kubernetes);
-            self.agent
-                .mirror
-                .note::<T>(&ask(api.patch(name, &PatchParams::default(), &Patch::Merge(patch))).await?);
+        if marks.couchbase_uuid.is_some() {
+            return Ok(());
         }
+        self.annotate::<T>(name, marks, (names::UUID_ANNOTATION, uuid)).await
+    }
+
+    async fn annotate<T: Held>(&self, name: &str, marks: &Marks, (key, value): (&str, &str)) -> Outcome {
+        let patch = Patch::Merge(json!({ "metadata": { "uid": marks.uid, "annotations": { key: value } } }));
+        let patched =
+            ask(T::api(&self.agent.kubernetes).patch(name, &PatchParams::default(), &patch)).await?;
+        self.agent.mirror.note::<T>(&patched);
         Ok(())
     }
 

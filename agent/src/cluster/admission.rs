@@ -53,7 +53,12 @@ fn next_document(cluster: &Observation, stored: Option<&Document>, reading: &Rea
 pub fn needs_servers(step: &Step, cluster: &Observation) -> bool {
     let stage_of = |member| cluster.member(member).map(|member| member.record.stage);
     match step {
-        Step::AcceptSpec { .. } | Step::CreateServices | Step::ResetAttempts | Step::RecordFormed => false,
+        Step::AcceptSpec { .. }
+        | Step::RebuildLedger { .. }
+        | Step::MarkRetired { .. }
+        | Step::CreateServices
+        | Step::ResetAttempts
+        | Step::RecordFormed => false,
         Step::CreateMember { .. } | Step::DeleteMember { .. } => cluster.is_initialised(),
         Step::CreatePod { member } => cluster.is_initialised() && stage_of(member) == Some(Stage::New),
         Step::DeletePod { member } => cluster.is_initialised() && stage_of(member) >= Some(Stage::Retired),

@@ -84,6 +84,14 @@ impl Cluster {
             observation.server = unknown;
         }
         let stored = holdings.document(&self.owner.uid).map(Arc::as_ref);
+        let mut reading = reading;
+        if stored.is_none() {
+            // A rebuilt ledger's members may come from definitions that the manifest no longer has.
+            let origins =
+                observation.facts.keys().filter_map(|member| holdings.origin_of(member, &self.owner.uid));
+            let blueprints = origins.map(|(_, blueprint)| (blueprint.definition().id, blueprint));
+            Arc::make_mut(&mut reading).blueprints.extend(blueprints);
+        }
         let Admission { verdicts, document } =
             admit(order, observation, stored, &reading, now(), self.agent.pace);
         let mut written = Ok(());

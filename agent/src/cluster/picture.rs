@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ballast_manifest::Reading;
 use ballast_model::{
     AdminSecret, ClaimState, HostState, Ledger, LedgerState, MemberFacts, MemberName, MemberRecord,
-    Observation, Refusal, Stage, Step, Storage, Time,
+    Observation, Origin, Refusal, Stage, Step, Storage, Time,
 };
 use ballast_nsserver::{Sight, Target, Targets};
 use kube::ResourceExt;
@@ -147,6 +147,11 @@ impl<'a> Picture<'a> {
         for claim in self.holdings.claims.values() {
             facts.entry(claim.member.clone()).or_default().claims.push(claim.claim.clone());
         }
+        for (member, facts) in facts.iter_mut().filter(|_| self.holdings.ledger().is_none()) {
+            let origin = self.holdings.origin_of(member, &self.owner.uid);
+            facts.origin = origin
+                .map(|(uuid, blueprint)| Origin { uuid: uuid.into(), definition: blueprint.definition() });
+        }
         facts
     }
 
@@ -162,6 +167,7 @@ impl<'a> Picture<'a> {
             departure: self.departed(member).map(PodFacts::departure),
             probe: of_this_pod.map(|seen| seen.probe.clone()).unwrap_or_default(),
             down_since: seen.and_then(|seen| seen.down_since),
+            origin: None,
         }
     }
 

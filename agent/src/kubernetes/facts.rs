@@ -2,7 +2,7 @@
 
 use std::{net::IpAddr, sync::Arc};
 
-use ballast_manifest::{CLUSTER_KIND, quantity::Quantity};
+use ballast_manifest::{Blueprint, CLUSTER_KIND, quantity::Quantity};
 use ballast_model::{self as model, ClaimState, Departure, MemberName, PodPhase, Time};
 use k8s_openapi::{
     api::core::v1::{ContainerState, PersistentVolumeClaim, Pod, PodStatus, Service},
@@ -57,6 +57,8 @@ pub struct Marks {
     /// The UID of the CouchbaseCluster that it was made for.
     pub made_for: Option<String>,
     pub couchbase_uuid: Option<String>,
+    /// As JSON, since it is parsed only when the ledger is gone.
+    blueprint: Option<Arc<str>>,
 }
 
 impl Marks {
@@ -72,7 +74,12 @@ impl Marks {
                 .map(|owner| owner.uid.clone())
                 .or_else(|| annotation(names::RESOURCE_UID_ANNOTATION)),
             couchbase_uuid: annotation(names::UUID_ANNOTATION),
+            blueprint: annotation(names::BLUEPRINT_ANNOTATION).map(Into::into),
         }
+    }
+
+    pub fn blueprint(&self) -> Option<Blueprint> {
+        serde_json::from_str(self.blueprint.as_ref()?).ok()
     }
 
     pub fn is_made_for(&self, resource_uid: &str) -> bool {
@@ -179,9 +186,12 @@ pub struct ClaimFacts {
 }
 
 impl ClaimFacts {
-    /// A claim that a person has restored by hand names no resource, and counts.
-    pub fn may_serve(&self, resource_uid: &str) -> bool {
-        self.marks.made_for.is_none() || self.marks.is_made_for(resource_uid)
+    /// A claim that a person has restored by hand names no resource, and counts. So does one that an earlier
+    /// resource made for the same Couchbase cluster.
+    pub fn may_serve(&self, resource_uid: &str, couchbase_uuid: Option<&str>) -> bool {
+        self.marks.made_for.is_none()
+            || self.marks.is_made_for(resource_uid)
+            || couchbase_uuid.is_some_and(|uuid| self.marks.couchbase_uuid.as_deref() == Some(uuid))
     }
 }
 
@@ -202,6 +212,7 @@ impl Facts for ClaimFacts {
             state,
             class: spec.and_then(|spec| spec.storage_class_name.clone()).filter(|class| !class.is_empty()),
             size_bytes: bytes_of(request),
+            retired: object.annotations().contains_key(names::RETIRED_ANNOTATION),
         };
         let member = object.labels().get(names::MEMBER_LABEL).cloned().unwrap_or_default();
         Self { marks: Marks::of(object), member: member.into(), claim }

@@ -2,7 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use ballast_model::MemberName;
+use ballast_manifest::Blueprint;
+use ballast_model::{ClaimState, MemberName};
 use kube::{Api, api::ListParams};
 
 use super::{
@@ -49,7 +50,27 @@ impl Holdings {
     }
 
     pub fn claims_of(&self, member: &MemberName, resource_uid: &str) -> impl Iterator<Item = &ClaimFacts> {
-        self.claims.values().filter(move |claim| claim.member == *member && claim.may_serve(resource_uid))
+        let uuid = self.document(resource_uid).and_then(|document| document.ledger.cluster_uuid.as_deref());
+        self.claims
+            .values()
+            .filter(move |claim| claim.member == *member && claim.may_serve(resource_uid, uuid))
+    }
+
+    /// The Couchbase UUID and the blueprint on a member's pod and claims, if they agree and it is not retired.
+    pub fn origin_of(&self, member: &MemberName, resource_uid: &str) -> Option<(&str, Blueprint)> {
+        let pod = self.pods.get(member.as_str());
+        let claims = || self.claims.values().filter(|claim| claim.member == *member);
+        if pod.is_some_and(|pod| !pod.marks.is_made_for(resource_uid)) || claims().any(|it| it.claim.retired)
+        {
+            return None;
+        }
+        let staying = claims().filter(|it| it.claim.state != ClaimState::Deleting);
+        let mut marks = pod.map(|pod| &pod.marks).into_iter().chain(staying.map(|claim| &claim.marks));
+        let first = marks.next()?;
+        let uuid = first.couchbase_uuid.as_deref()?;
+        let blueprint =
+            first.blueprint().filter(|_| marks.all(|it| it.couchbase_uuid == first.couchbase_uuid))?;
+        Some((uuid, blueprint))
     }
 
     pub(super) fn is_empty(&self) -> bool {

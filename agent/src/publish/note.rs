@@ -40,6 +40,7 @@ impl Note {
             Step::ConcludeRebalance { outcome: RebalanceOutcome::Failed { reason } } => {
                 Self::warning("RebalanceIncomplete", &format!("{step}: {reason}"))
             }
+            Step::RebuildLedger { .. } => normal("ClusterResumed"),
             Step::StartAgain => warning("StartedAgain"),
             Step::CreateBucket { .. } => normal("BucketCreated"),
             Step::Configure { object: ConfigObject::Bucket(_), .. } => normal("BucketEdited"),
@@ -48,6 +49,7 @@ impl Note {
             | Step::RecordCluster { .. }
             | Step::RecordFormed
             | Step::OpenGate { .. }
+            | Step::MarkRetired { .. }
             | Step::ResetAttempts => return None,
         })
     }

@@ -26,7 +26,7 @@ pub fn claims(
             ])),
             annotations: Some(layered([
                 volume.annotations.clone(),
-                owner.member_annotations(definition, uuid),
+                owner.member_annotations(blueprint, definition, uuid),
                 strings([
                     (names::PATH_ANNOTATION, &volume.mount.path()),
                     (names::CLASS_ANNOTATION, &blueprint.class),

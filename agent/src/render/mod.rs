@@ -10,7 +10,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use ballast_manifest::{API_VERSION, CLUSTER_KIND};
+use ballast_manifest::{API_VERSION, Blueprint, CLUSTER_KIND};
 use ballast_model::{Definition, MemberName};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 
@@ -62,10 +62,16 @@ impl Owner {
     }
 
     /// What lets a lost ledger be rebuilt from pods and claims.
-    fn member_annotations(&self, definition: &Definition, uuid: Option<&str>) -> Strings {
+    fn member_annotations(
+        &self,
+        blueprint: &Blueprint,
+        definition: &Definition,
+        uuid: Option<&str>,
+    ) -> Strings {
         let mut annotations = strings([
             (names::RESOURCE_UID_ANNOTATION, &self.uid),
             (names::DEFINITION_ANNOTATION, definition.id.as_str()),
+            (names::BLUEPRINT_ANNOTATION, &serde_json::json!(blueprint).to_string()),
         ]);
         annotations.extend(uuid.map(|uuid| (names::UUID_ANNOTATION.into(), uuid.into())));
         annotations.extend(definition.version.map(|v| (names::VERSION_ANNOTATION.into(), v.to_string())));

@@ -8,6 +8,10 @@ use ballast_model::MemberName;
 pub const UUID_ANNOTATION: &str = "ballast.dev/cluster-uuid";
 /// On pods and claims: the id of the member's definition.
 pub const DEFINITION_ANNOTATION: &str = "ballast.dev/definition";
+/// On pods and claims: the JSON of the blueprint that they were built from.
+pub const BLUEPRINT_ANNOTATION: &str = "ballast.dev/blueprint";
+/// On the claims of a former member.
+pub const RETIRED_ANNOTATION: &str = "ballast.dev/retired";
 /// On pods and claims: the UID of the CouchbaseCluster that they were made for.
 pub const RESOURCE_UID_ANNOTATION: &str = "ballast.dev/resource-uid";
 /// On pods and claims, if the image's tag tells it.

@@ -35,7 +35,7 @@ pub fn pod(
         annotations: Some(layered([
             hints_to_collectors(blueprint),
             blueprint.pod_annotations.clone(),
-            owner.member_annotations(definition, uuid),
+            owner.member_annotations(blueprint, definition, uuid),
         ])),
         ..owner.metadata(member.as_str())
     };

@@ -94,6 +94,7 @@ fn a_claim_has_no_owner_and_says_whose_it_is() {
             "couchbase_volume": "disk", "team": "a",
         },
         "annotations": {
+            "ballast.dev/blueprint": json!(blueprint).to_string(),
             "ballast.dev/definition": definition.id, "ballast.dev/resource-uid": "uid-1",
             "path": "/opt/couchbase/var/lib/couchbase", "pvc.couchbase.com/image": "couchbase/server:7.6.8",
             "server.couchbase.com/version": "7.6.8", "serverConfig": "all",

@@ -1,7 +1,7 @@
 //! Guards of the steps that make, join and remove members.
 
 use super::{Blocker, Checked, Scene, has_quorum, require, still};
-use crate::{Attempts, Life, MemberName, Membership, Observation, Probe, Service, Stage};
+use crate::{Attempts, Life, Member, MemberName, Membership, Observation, Probe, Service, Stage};
 
 /// How many more members may be made: the larger of the old and new size, plus one, less those that there are.
 pub fn room(cluster: &Observation) -> usize {
@@ -25,11 +25,20 @@ impl Scene<'_> {
             *name == MemberName::numbered(&self.cluster.name, ledger.next_member),
             "that is not the next name",
         )?;
-        still(ledger.accepted.classes.contains_key(class), "the accepted spec has no such class")?;
+        let wanted = ledger
+            .accepted
+            .classes
+            .get(class)
+            .ok_or(Blocker::Outdated("the accepted spec has no such class"))?;
         self.credentials()?;
         self.no_active_member_down()?;
         require(room(self.cluster) > 0, || Blocker::NoRoom)?;
         let mut live = ledger.members.values().filter(|record| record.stage < Stage::Retired);
+        let is_short =
+            live.clone().filter(|record| record.definition.class == class).count() < wanted.size as usize;
+        let outgoing = replaces.and_then(|place| self.cluster.member(place)).filter(Member::is_live);
+        let is_swap = outgoing.is_some_and(|member| member.record.definition.id != wanted.definition.id);
+        still(is_short || is_swap, "the class has its members")?;
         let Some(place) = replaces else { return Ok(()) };
         still(
             live.all(|record| record.replaces.as_ref() != replaces),

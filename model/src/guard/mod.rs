@@ -96,6 +96,8 @@ pub fn check(step: &Step, cluster: &Observation, now: Time, pace: Pace) -> Check
     let on = Scene { cluster, now, pace };
     match step {
         Step::AcceptSpec { topology } => on.accept_spec(topology),
+        Step::RebuildLedger { uuid } => on.rebuild_ledger(uuid),
+        Step::MarkRetired { member } => still(!on.member(member)?.is_live(), "the member is not retired"),
         Step::CreateServices | Step::ResetAttempts | Step::RecordFormed => on.ledger().map(drop),
         Step::CreateMember { member, class, replaces } => on.create_member(member, class, replaces.as_ref()),
         Step::CreatePod { member } => on.create_pod(member),
@@ -205,6 +207,16 @@ impl<'a> Scene<'a> {
                 self.secure_as_asked()
             }
         }
+    }
+
+    fn rebuild_ledger(self, uuid: &str) -> Checked {
+        still(self.cluster.ledger == LedgerState::Absent, "there is a ledger")?;
+        still(
+            self.cluster.surviving_uuid() == Some(uuid),
+            "the pods and claims are not all of that cluster",
+        )?;
+        require(self.cluster.wanted.spec.is_some(), || Blocker::SpecUnusable)?;
+        self.credentials()
     }
 
     fn secure_as_asked(self) -> Checked {

@@ -2,6 +2,7 @@
 //! compare-and-swap, so that no crash or second writer can cause a second pod.
 
 mod attempts;
+mod rebuild;
 mod record;
 
 use std::{collections::BTreeMap, fmt};

@@ -12,7 +12,9 @@ impl Observation {
     pub fn record(&mut self, step: &Step, now: Time, pace: Pace) {
         let mut ledger = match std::mem::take(&mut self.ledger) {
             LedgerState::Present(ledger) => ledger,
-            LedgerState::Absent if matches!(step, Step::AcceptSpec { .. }) => Box::default(),
+            LedgerState::Absent if matches!(step, Step::AcceptSpec { .. } | Step::RebuildLedger { .. }) => {
+                Box::default()
+            }
             unusable => {
                 self.ledger = unusable;
                 return;
@@ -34,6 +36,7 @@ impl Recorder<'_> {
     fn record(&mut self, step: &Step) {
         match step {
             Step::AcceptSpec { .. } => self.accept_spec(),
+            Step::RebuildLedger { uuid } => *self.ledger = Ledger::rebuilt(self.seen, uuid, self.now),
             Step::CreateMember { member, class, replaces } => {
                 self.create_member(member, class, replaces.as_ref())
             }
@@ -67,6 +70,7 @@ impl Recorder<'_> {
             }
             Step::OpenGate { .. } => self.note_hosts(),
             Step::CreateServices
+            | Step::MarkRetired { .. }
             | Step::DeletePod { .. }
             | Step::DeleteMember { .. }
             | Step::Eject { .. }

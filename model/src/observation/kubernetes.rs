@@ -63,6 +63,8 @@ pub struct Claim {
     pub state: ClaimState,
     pub class: Option<String>,
     pub size_bytes: u64,
+    /// Marked as a former member's, so that no rebuilt ledger takes it for a member's.
+    pub retired: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ pub use kubernetes::*;
 use serde::{Deserialize, Serialize};
 pub use server::*;
 
-use crate::{Ledger, MemberName, Step, Time, Wanted};
+use crate::{Definition, Ledger, MemberName, Step, Time, Wanted};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Observation {
@@ -56,6 +56,14 @@ impl Observation {
             Server::Known(view) => Some(view),
             Server::Unknown { .. } => None,
         }
+    }
+
+    /// The cluster that the pods and claims belong to, if all agree and every pod is accounted for.
+    pub fn surviving_uuid(&self) -> Option<&str> {
+        let mut uuids = self.facts.values().filter_map(|facts| Some(facts.origin.as_ref()?.uuid.as_str()));
+        let uuid = uuids.next()?;
+        let accounted_for = self.facts.values().all(|facts| facts.pod.is_none() || facts.origin.is_some());
+        (accounted_for && uuids.all(|other| other == uuid)).then_some(uuid)
     }
 
     pub fn refusal_of(&self, step: &Step) -> Option<&Refusal> {
@@ -107,6 +115,15 @@ pub struct MemberFacts {
     pub probe: Probe,
     /// Since when, without a break, it has not answered or the cluster has shown it unhealthy.
     pub down_since: Option<Time>,
+    /// Read only while there is no ledger. Absent for a retired member, and for another resource's pod.
+    pub origin: Option<Origin>,
+}
+
+/// What a member's pod or claims say it was.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub uuid: String,
+    pub definition: Definition,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -53,7 +53,7 @@ choice!(PodPhase in pod_phase {
 });
 enumeration! { Departure { Reported, Unreported } }
 enumeration! { HostState { Unknown, Ready, NotReady, Gone } }
-message! { Claim { name, state, class, size_bytes } }
+message! { Claim { name, state, class, size_bytes, retired } }
 enumeration! { ClaimState { Pending, Bound, Lost, Deleting } }
 choice!(Storage in storage { Unread {}, Unreadable { error }, Known { classes, free_volumes } });
 message! { StorageClass { name, provisions } }
@@ -94,6 +94,8 @@ choice!(Step in step {
     ConcludeRebalance { outcome },
     StartAgain {},
     ResetAttempts {},
+    RebuildLedger { uuid },
+    MarkRetired { member },
     CreateBucket { name, values },
     Configure { object, values },
 });
@@ -111,7 +113,8 @@ choice!(LedgerState in ledger_state {
 choice!(AdminSecret in admin_secret {
     Unnamed {}, Missing { name }, Unusable { name, problem }, Usable { name },
 });
-message! { MemberFacts { pod, claims, host, departure, probe, down_since as down_time } }
+message! { MemberFacts { pod, claims, host, departure, probe, down_since as down_time, origin } }
+message! { Origin { uuid, definition } }
 message! { Refusal { step, kind, message, first_at as first_time, last_at as last_time, count } }
 enumeration! { RefusalKind { Transient, NameUnresolved, Rejected } }
 

@@ -1,4 +1,4 @@
-about: Deleting the resource keeps the claims, and applying it again never initialises
+about: Deleting the resource keeps the claims, and applying it again brings the same cluster back
 cluster: deleted
 steps:
   - include: three-wanted
@@ -8,5 +8,8 @@ steps:
   - expect: {pods: 0}
   - hold: {seconds: 60, that: {claims: 3}}
   - include: three-wanted
-  - expect: {finding: {code: leftover-members}, says: [3 nodes wanted, claim $CLUSTER-0000-default-00]}
-  - hold: {seconds: 60, that: {claims: 3, pods-created: 0, initialisations: 0}}
+  - expect: {at-spec: true, phase: settled, members: 3, claims: 3, pods-created: 3, initialisations: 0, adds: 0}
+  - mark
+  - kubectl: delete configmap $CLUSTER-ballast-ledger
+  - edit: {/spec/servers/0/size: 4}
+  - expect: {at-spec: true, phase: settled, members: 4, pods-created: 1, initialisations: 0}

@@ -61,7 +61,11 @@ impl Controlplane {
         dir::write_secret(&kubeconfig, &kubernetes.kubeconfig_for(AGENT_ACCOUNT).await?)?;
         let mut command = Command::new(self.binaries.join(binaries::AGENT));
         command.arg("--connection").arg(&self.invitation).args(["--speed", &self.speed]);
-        command.env_remove(LOG_FILTER).env("KUBECONFIG", kubeconfig).env_remove("HTTPS_PROXY").env_remove("https_proxy");
+        command
+            .env_remove(LOG_FILTER)
+            .env("KUBECONFIG", kubeconfig)
+            .env_remove("HTTPS_PROXY")
+            .env_remove("https_proxy");
         let agent = Daemon::spawn(tasks, command, dir.log(Log::Agent), WhenKilled::Restart)?;
         until_ok("the agent to connect", || self.has_agent()).await?;
         Ok(Ballast { controlplane: self, agent })

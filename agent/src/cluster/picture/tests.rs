@@ -119,3 +119,36 @@ fn an_invalid_manifest_does_not_change_whose_credentials_are_used() {
     reading.wanted.spec = None;
     assert_eq!(Picture { owner, holdings, reading: &reading }.admin_secret(), Some("recorded-admin"));
 }
+
+fn annotated_claim(annotations: &[(&str, &str)]) -> k8s_openapi::api::core::v1::PersistentVolumeClaim {
+    let mut claim = claim("earlier");
+    claim.annotations_mut().extend(annotations.iter().map(|&(key, value)| (key.into(), value.into())));
+    claim
+}
+
+#[test]
+fn a_claim_tells_its_members_origin_unless_it_is_retired_or_an_earlier_pod_remains() {
+    use render::names::{RETIRED_ANNOTATION, UUID_ANNOTATION};
+    let origin = |holdings, annotations: &[_]| {
+        member(&holding::<ClaimFacts>(holdings, &annotated_claim(annotations)), &Sight::default()).origin
+    };
+    let (stamp, nothing) = ((UUID_ANNOTATION, "1234"), || Holdings::new("cb"));
+    let definition = document(Stage::Settled).ledger.accepted.classes["all"].definition.clone();
+    assert_eq!(origin(nothing(), &[stamp]), Some(Origin { uuid: "1234".into(), definition }));
+    assert_eq!(origin(nothing(), &[]), None);
+    assert_eq!(origin(nothing(), &[stamp, (RETIRED_ANNOTATION, "true")]), None);
+    assert_eq!(origin(holding::<PodFacts>(nothing(), &pod("earlier", running())), &[stamp]), None);
+}
+
+#[test]
+fn an_earlier_resources_claim_serves_only_the_same_couchbase_cluster() {
+    let claims = |uuid| {
+        let mut document = document(Stage::Settled);
+        document.ledger.cluster_uuid = Some("1234".into());
+        let holdings =
+            holding::<LedgerFacts>(Holdings::new("cb"), &document.to_config_map(&owner("ours"), None));
+        let claim = annotated_claim(&[(render::names::UUID_ANNOTATION, uuid)]);
+        member(&holding::<ClaimFacts>(holdings, &claim), &Sight::default()).claims.len()
+    };
+    assert_eq!((claims("1234"), claims("5678")), (1, 0));
+}

@@ -19,6 +19,10 @@ pub(crate) fn expect(cluster: &mut Observation, step: &Step, now: Time) {
                 pod.gate_open = true;
             }
         }
+        Step::MarkRetired { member } => {
+            let claims = cluster.facts.get_mut(member).into_iter().flat_map(|facts| &mut facts.claims);
+            claims.for_each(|claim| claim.retired = true);
+        }
         Step::Initialise { member } => initialise(cluster, member, now),
         Step::AddNode { member, .. } => {
             answer(cluster, member);
@@ -88,7 +92,13 @@ pub(super) fn start(cluster: &mut Observation, name: &MemberName, now: Time) {
     let gate_open = facts.pod.as_ref().is_some_and(|pod| pod.gate_open);
     facts.pod =
         Some(Pod { uid: String::new(), created_at: now, host: None, phase, terminating: false, gate_open });
-    let claim = |_| Claim { name: String::new(), state: ClaimState::Bound, class: None, size_bytes: 0 };
+    let claim = |_| Claim {
+        name: String::new(),
+        state: ClaimState::Bound,
+        class: None,
+        size_bytes: 0,
+        retired: false,
+    };
     facts.claims = (0..claims.min(CLAIMS_MAX)).map(claim).collect();
     (facts.host, facts.departure, facts.down_since, facts.probe) =
         (Default::default(), None, None, Probe::Blank);

@@ -56,8 +56,10 @@ pub(crate) fn batch(
     for proposal in proposals {
         if guard::admit(&proposal.step, cluster, now, pace).is_ok() {
             // What follows was decided on a ledger that these steps rewrite.
-            let rewrites =
-                matches!(proposal.step, Step::AcceptSpec { .. } | Step::StartAgain | Step::ResetAttempts);
+            let rewrites = matches!(
+                proposal.step,
+                Step::AcceptSpec { .. } | Step::RebuildLedger { .. } | Step::StartAgain | Step::ResetAttempts
+            );
             admitted.push(proposal);
             if rewrites {
                 break;

@@ -43,6 +43,10 @@ pub(super) fn intents(case: Case, decision: &Decision, plans: &Plans) -> Vec<Int
     let acted_on = if accepting { wanted } else { cluster.ledger().map(|ledger| &ledger.accepted) };
     let mut intents: Vec<_> =
         acted_on.map(|topology| of_topology(cluster, topology, &steps, true)).into_iter().collect();
+    if let Some(wanted) = wanted.filter(|_| cluster.ledger().is_none() && cluster.surviving_uuid().is_some())
+    {
+        intents.push(gather(Subject::Topology, wanted.fingerprint(), Vec::new(), &steps, true));
+    }
     if let Some(wanted) = wanted.filter(|_| acceptance.is_some() && !accepting) {
         intents.push(of_topology(cluster, wanted, &forecast(cluster, Toward::Wanted, now, pace), false));
     }

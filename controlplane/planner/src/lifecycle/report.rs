@@ -52,7 +52,10 @@ pub(super) fn report(case: Case, decision: &Decision, orders: &[Order], plans: &
     let waits: Vec<_> = decision.waits.iter().map(|(_, wait)| wait.clone()).collect();
 
     let blocking = findings.iter().find(|finding| finding.code.severity() == Severity::Blocking);
-    let pending = plans.open().filter(|plan| plan.state == PlanState::Pending).max_by_key(|plan| (plan.risk(), plans.acting_on(&plan.subject).as_ref() == Some(&plan.id)));
+    let pending = plans
+        .open()
+        .filter(|plan| plan.state == PlanState::Pending)
+        .max_by_key(|plan| (plan.risk(), plans.acting_on(&plan.subject).as_ref() == Some(&plan.id)));
     let housekeeping = || cluster.running.iter().chain(orders.iter().map(|order| &order.step)).next();
     let activity = doing.first().or(waits.first().map(|wait| &wait.what)).cloned();
     let busy = plans.open().next().is_some() || decision.busy_subjects(cluster).next().is_some();
@@ -108,11 +111,14 @@ pub(super) fn progress(subject: &Subject, decision: &Decision, cluster: &Observa
 
 fn census(cluster: &Observation) -> String {
     let health = Health::of(cluster);
-    let pods = text::count(cluster.facts.values().filter(|facts| facts.pod.is_some()).count(), "pod");
+    let pods = cluster.facts.values().filter(|facts| facts.pod.is_some()).count();
+    let is_unseen =
+        pods > 0 && cluster.view().is_none() && (cluster.is_initialised() || cluster.ledger().is_none());
+    let ready = if is_unseen { "none known to be".into() } else { health.nodes_ready.to_string() };
     format!(
-        "{} wanted, {} ready, {pods}",
+        "{} wanted, {ready} ready, {}",
         text::count(health.nodes_wanted as usize, "node"),
-        health.nodes_ready
+        text::count(pods, "pod")
     )
 }
 

@@ -35,6 +35,19 @@ pub fn remove_retired_members(draft: &mut Draft, facts: &Facts) {
     report_strays(draft, facts);
 }
 
+/// Claims outlive the ledger. A former member that came back with them would serve an old map.
+pub fn mark_retired_claims(draft: &mut Draft, facts: &Facts) {
+    let keeps_claims = |member: &&Member| member.record.stage == Stage::Retired || member.record.keep_claims;
+    for member in facts.roster.members.iter().filter(|member| !member.is_live()).filter(keeps_claims) {
+        if member.facts.claims.iter().any(|claim| !claim.retired && claim.state != ClaimState::Deleting) {
+            draft.act(Proposal::new(
+                Step::MarkRetired { member: member.name.clone() },
+                "it must never come back",
+            ));
+        }
+    }
+}
+
 fn delete_objects(draft: &mut Draft, member: &Member) {
     let has_pod = member.facts.pod.as_ref().is_some_and(|pod| !pod.terminating);
     let has_claims = member.facts.claims.iter().any(|claim| claim.state != ClaimState::Deleting);

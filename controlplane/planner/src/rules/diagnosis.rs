@@ -11,6 +11,8 @@ use crate::{
     patience,
 };
 
+const NO_VIEW: &str = "no member gives a view of the cluster";
+
 const UNSCHEDULABLE: Overdue = Overdue {
     after: patience::SCHEDULING,
     code: Code::PodUnschedulable,
@@ -149,15 +151,14 @@ pub fn explain_server(draft: &mut Draft, facts: &Facts) {
     let view = match &cluster.server {
         Server::Known(view) => view,
         Server::Unknown { .. } if !cluster.is_initialised() || cluster.has_lost_all_data() => return,
+        // The time since the view went dates from before there was a cluster to see.
+        Server::Unknown { .. } if !facts.ledger.formed => {
+            return draft.hold(cluster.name.clone(), NO_VIEW.into());
+        }
         Server::Unknown { since } => {
             let remedy = "Ballast deletes and fails over nothing while it cannot see the cluster. See the other findings.";
             let overdue = Overdue { after: patience::NO_VIEW, code: Code::MemberDown, remedy };
-            return draft.wait(
-                &cluster.name,
-                "no member gives a view of the cluster".into(),
-                *since,
-                overdue,
-            );
+            return draft.wait(&cluster.name, NO_VIEW.into(), *since, overdue);
         }
     };
     for name in view.nodes.keys() {

@@ -39,6 +39,7 @@ pub fn is_too_large(cluster: &Observation) -> bool {
     let mut topologies = wanted.into_iter().chain(cluster.ledger().map(|ledger| &ledger.accepted));
     topologies.any(|topology| topology.size() > Topology::SIZE_MAX)
         || cluster.ledger().is_some_and(|ledger| ledger.members.len() > 3 * Topology::SIZE_MAX)
+        || cluster.facts.values().filter(|facts| facts.origin.is_some()).count() > Topology::SIZE_MAX
 }
 
 pub fn report_excess(draft: &mut Draft) {
@@ -74,7 +75,7 @@ pub fn accept_spec(draft: &mut Draft) {
     }
     let step = Step::AcceptSpec { topology };
     match draft.check(&step) {
-        Err(Blocker::Leftovers) => return report_leftovers(draft),
+        Err(Blocker::Leftovers) => return resume_or_report_leftovers(draft),
         // Each of these has a wait or a finding of its own.
         Err(Blocker::NoLedger | Blocker::SpecUnusable) => return,
         _ => {}
@@ -109,16 +110,30 @@ fn report_ledger(draft: &mut Draft) {
 }
 
 /// Initialising beside them would hide a cluster that may still hold somebody's data.
-fn report_leftovers(draft: &mut Draft) {
+fn resume_or_report_leftovers(draft: &mut Draft) {
     let cluster = draft.cluster;
+    if let Some(uuid) = cluster.surviving_uuid() {
+        let members = cluster.facts.iter().filter(|(_, facts)| facts.origin.is_some()).map(|(name, _)| name);
+        let reason = format!("there is no ledger, and it has left {}", text::quoted(&text::list(members)));
+        return draft.act(Proposal::new(Step::RebuildLedger { uuid: uuid.into() }, reason));
+    }
+    if cluster
+        .facts
+        .values()
+        .any(|facts| facts.origin.is_none() && facts.pod.as_ref().is_some_and(|pod| pod.terminating))
+    {
+        return draft
+            .hold(cluster.name.clone(), "pods of an earlier resource of this name are terminating".into());
+    }
     let facts = || cluster.facts.iter();
     let pods = facts().filter(|(_, facts)| facts.pod.is_some()).map(|(name, _)| format!("pod {name}"));
     let claims = facts().flat_map(|(_, facts)| &facts.claims).map(|claim| format!("claim {}", claim.name));
     let evidence = format!(
-        "there is no ledger, yet a cluster of this name has left {}",
+        "there is no ledger, and what bears this name does not make up one cluster that can be resumed: {}",
         text::quoted(&text::list(pods.chain(claims)))
     );
-    let remedy = "Ballast touches none of them. To start an empty cluster, delete them or use another name.";
+    let remedy = "Ballast touches none of them, as they may hold data. Restore the ledger if you have it, delete only \
+                  those that you do not need, or give the resource another name.";
     draft.find(Code::LeftoverMembers, &cluster.name, evidence, remedy);
 }
 

@@ -47,6 +47,7 @@ const RULES: &[Rule] = &[
     rebalance_outcome::follow_rebalance,
     absentees::recover_or_retire,
     cleanup::discard_unwanted_newcomers,
+    cleanup::mark_retired_claims,
     cleanup::remove_retired_members,
     founding::initialise,
     growth::create_missing_members,

@@ -77,7 +77,7 @@ fn an_invalid_manifest_changes_nothing_and_repairs_go_on() {
 }
 
 #[test]
-fn claims_without_a_ledger_are_never_initialised_over() {
+fn claims_of_unknown_origin_are_never_initialised_over() {
     let mut world = World::healthy(3, true, 1);
     world.cluster.ledger = LedgerState::Absent;
     world.cluster.facts.values_mut().for_each(|facts| facts.pod = None);

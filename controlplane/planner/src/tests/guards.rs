@@ -27,9 +27,16 @@ fn create(number: u32) -> Step {
     Step::CreateMember { member: cb(number), class: "all".into(), replaces: None }
 }
 
+fn accept_size(world: &mut World, size: u32) {
+    world.resize(size);
+    let step = Step::AcceptSpec { topology: world.spec().topology.fingerprint() };
+    guard::admit(&step, &mut world.cluster, world.now, Pace::REAL).unwrap();
+}
+
 #[test]
 fn a_dead_active_member_is_neither_ejected_nor_replaced() {
     let mut world = World::healthy(3, false, 1);
+    accept_size(&mut world, 4);
     assert_eq!((check(&world, rebalance(&[1])), check(&world, create(3))), (Ok(()), Ok(())));
     world.delete_pod(1);
     for step in [rebalance(&[1]), rebalance(&[]), create(3)] {
@@ -114,10 +121,21 @@ fn a_node_that_holds_another_cluster_is_never_joined() {
 #[test]
 fn a_repeated_order_makes_no_second_pod() {
     let mut world = World::healthy(2, true, 1);
+    accept_size(&mut world, 3);
     guard::admit(&create(2), &mut world.cluster, world.now, Pace::REAL).unwrap();
     world.cluster.running.clear();
     assert!(check(&world, create(2)).is_err());
-    assert_eq!(check(&world, create(3)), Err(Blocker::NoRoom));
+    assert_eq!(check(&world, create(3)), Err(Blocker::Outdated("the class has its members")));
+}
+
+#[test]
+fn only_one_member_is_swapped_at_a_time() {
+    let mut world = World::healthy(2, true, 1);
+    world.set_sidecar(true);
+    world.approve();
+    world.run_until("create member");
+    let second = Step::CreateMember { member: cb(3), class: "all".into(), replaces: Some(cb(1)) };
+    assert_eq!(check(&world, second), Err(Blocker::NoRoom));
 }
 
 #[test]

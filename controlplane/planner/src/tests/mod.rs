@@ -8,4 +8,5 @@ mod diagnosis;
 mod guards;
 mod refusals;
 mod repairs;
+mod resuming;
 mod world;

@@ -147,6 +147,21 @@ impl World {
         (facts.pod, facts.departure) = (None, Some(Departure::Reported));
     }
 
+    /// Leaves what deleting the resource and applying it again does.
+    pub fn apply_again(&mut self) {
+        let LedgerState::Present(ledger) = std::mem::take(&mut self.cluster.ledger) else {
+            panic!("there is no ledger")
+        };
+        for (name, facts) in &mut self.cluster.facts {
+            let record = ledger.members.get(name).filter(|_| facts.claims.iter().any(|claim| !claim.retired));
+            let origin =
+                record.map(|record| Origin { uuid: "1234".into(), definition: record.definition.clone() });
+            *facts = MemberFacts { claims: facts.claims.clone(), origin, ..MemberFacts::default() };
+        }
+        self.cluster.uid = "another".into();
+        self.take_transcript();
+    }
+
     pub fn revive(&mut self, number: u32) {
         expect(&mut self.cluster, &Step::CreatePod { member: name(number) }, self.now);
     }

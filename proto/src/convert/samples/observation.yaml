@@ -69,11 +69,14 @@ facts:
       phase: {Running: {since: 2027-01-01T00:00:06Z}}
       terminating: true
       gate_open: true
-    claims: [{name: cb-0000-default-00, state: Bound, class: fast, size_bytes: 10737418240}]
+    claims: [{name: cb-0000-default-00, state: Bound, class: fast, size_bytes: 10737418240, retired: true}]
     host: NotReady
     departure: Unreported
     probe: {Joined: {uuid: uuid-1, sees_down: [cb-0001]}}
     down_since: 2027-01-01T00:00:07Z
+    origin:
+      uuid: uuid-1
+      definition: {id: d1, class: all, services: [data], image: server, persistent: true, claims: 1, aspects: {}}
 storage:
   Known:
     classes: [{name: fast, provisions: true}]

@@ -24,5 +24,7 @@ steps:
   - {reason: r, step: {ConcludeRebalance: {outcome: {Failed: {reason: stopped}}}}}
   - {reason: r, step: StartAgain}
   - {reason: r, step: ResetAttempts}
+  - {reason: r, step: {RebuildLedger: {uuid: uuid-1}}}
+  - {reason: r, step: {MarkRetired: {member: cb-0001}}}
   - {reason: r, step: {CreateBucket: {name: orders, values: {ramQuotaMB: "256"}}}}
   - {reason: r, step: {Configure: {object: bucket orders, values: {maxTTL: "60"}}}}
