@@ -9,7 +9,14 @@ use crate::bed::commands::stop_signal;
 use crate::bed::shell_word;
 use crate::scenario::{Player, SPEED, Scenario, Stage, tally};
 
-const ACTS: [&str; 3] = ["swap-retry-spawns-pods", "two-down-one-failed-over", "pending-volume-silent"];
+/// The third failure had three possible causes.
+const ACTS: [(&str, &str); 5] = [
+    ("Act 1", "swap-retry-spawns-pods"),
+    ("Act 2", "two-down-one-failed-over"),
+    ("Act 3, first cause", "pending-volume-silent"),
+    ("Act 3, second cause", "running-pod-unreachable"),
+    ("Act 3, third cause", "missing-claim-template"),
+];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,7 +26,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let acts = ACTS.map(Scenario::load).into_iter().collect::<Result<Vec<_>>>()?;
+    let acts = ACTS.iter().map(|(_, name)| Scenario::load(name)).collect::<Result<Vec<_>>>()?;
     writeln!(
         stdout(),
         "Ballast runs Couchbase Server on Kubernetes. This demo replays three failures that were reported\n\
@@ -53,8 +60,8 @@ pub async fn run(args: Args) -> Result<()> {
 
 async fn play(stage: &Stage, acts: &[Scenario]) -> Result<()> {
     let mut players = Vec::new();
-    for (act, number) in acts.iter().zip(1..) {
-        let title = format!("Act {number}: {}", act.about);
+    for (act, (heading, _)) in acts.iter().zip(ACTS) {
+        let title = format!("{heading}: {}", act.about);
         writeln!(stdout(), "\n\n{title}\n{}", "=".repeat(title.chars().count()))?;
         let mut player = Player::new(stage, act, true);
         player.play().await?;

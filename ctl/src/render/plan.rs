@@ -101,9 +101,10 @@ pub(super) fn next_command(id: &PlanId, state: PlanState, risk: Risk) -> Option<
     match state {
         PlanState::Pending => Some(("To approve it", approve_command(id, risk))),
         PlanState::Running => Some(("To follow it", format!("ballastctl plan watch {id}"))),
-        PlanState::Blocked => Some(("To try again", format!("ballastctl plan retry {id}"))),
+
         PlanState::Rejected => Some(("To have it offered again", format!("ballastctl plan retry {id}"))),
-        PlanState::Succeeded | PlanState::Superseded => None,
+        // What unblocks a plan is in its finding, and is seldom `plan retry`.
+        PlanState::Blocked | PlanState::Succeeded | PlanState::Superseded => None,
     }
 }
 

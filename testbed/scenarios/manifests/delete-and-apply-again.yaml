@@ -11,5 +11,7 @@ steps:
   - expect: {at-spec: true, phase: settled, members: 3, claims: 3, pods-created: 3, initialisations: 0, adds: 0}
   - mark
   - kubectl: delete configmap $CLUSTER-ballast-ledger
-  - edit: {/spec/servers/0/size: 4}
-  - expect: {at-spec: true, phase: settled, members: 4, pods-created: 1, initialisations: 0}
+  - expect: {kubectl: {run: "get configmap $CLUSTER-ballast-ledger -o name", prints: configmap/$CLUSTER-ballast-ledger}}
+  - edit: {/spec/servers/0/size: 2}
+  - include: approve
+  - expect: {at-spec: true, phase: settled, members: 2, claims: 2, pods-created: 0, initialisations: 0}
