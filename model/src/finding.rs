@@ -1,4 +1,4 @@
-//! Why a cluster is not what its manifest asks for.
+//! What stands between a cluster and its manifest.
 
 use std::{fmt, str::FromStr};
 

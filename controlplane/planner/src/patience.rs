@@ -6,7 +6,7 @@ const fn minutes(count: u64) -> Duration {
     Duration::from_secs(60 * count)
 }
 
-/// A healthy server can take 40 s to open its port.
+/// Twice what a slow but healthy boot takes.
 pub const PORT_OPENING: Duration = Duration::from_secs(90);
 /// Long enough for an autoscaler to add a host.
 pub const SCHEDULING: Duration = minutes(3);
@@ -33,7 +33,7 @@ pub const FAILOVER_GRACE: Duration = Duration::from_secs(30);
 /// For a failed-over member with volumes.
 pub const RETURN: Duration = minutes(10);
 
-/// `balanced` stays false for up to 5 s after a successful rebalance.
+/// The server takes up to 5 s after a rebalance to call itself balanced.
 pub const BALANCED_LAG: Duration = Duration::from_secs(10);
 /// A request for a rebalance can block for 15 s before it takes effect.
 pub const REBALANCE_START: Duration = Duration::from_secs(20);

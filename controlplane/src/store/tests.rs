@@ -121,3 +121,31 @@ async fn a_plan_keeps_its_latest_steps() {
     let kept = store.plan(&plans[0].id).await.unwrap().unwrap().steps;
     assert!(kept.iter().eq(steps[5..].iter().map(|(_, record)| record)));
 }
+
+/// The sample is what version 1 stored. If this fails, add a migration: never edit the sample.
+#[tokio::test]
+async fn a_database_of_version_1_opens_with_nothing_lost() {
+    let sample: serde_json::Value =
+        serde_json::from_str(include_str!("migrations/0001_sample.json")).unwrap();
+    let folder = TempDir::new().unwrap();
+    let file = folder.path().join("db");
+    sqlx::any::install_default_drivers();
+    let old = sqlx::AnyPool::connect(&format!("sqlite://{}?mode=rwc", file.display())).await.unwrap();
+    migrate::apply(&old, &MIGRATIONS[..1]).await.unwrap();
+    for (insert, part) in [
+        ("INSERT INTO clusters VALUES ('eu/shop/cb', $1)", "summary"),
+        ("INSERT INTO plans VALUES ('p1', 'eu/shop/cb', 0, 'superseded', 1, 5, $1)", "plan"),
+        ("INSERT INTO steps VALUES ('p1', 1, 4, $1)", "step"),
+    ] {
+        sqlx::query(insert).bind(sample[part].to_string()).execute(&old).await.unwrap();
+    }
+    old.close().await;
+
+    let store = Store::open(&file).await.unwrap();
+    let (clusters, view) =
+        (store.clusters().await.unwrap(), store.plan(&"p1".into()).await.unwrap().unwrap());
+    assert_eq!(
+        serde_json::json!({ "summary": clusters[0].1, "plan": view.plan, "step": view.steps[0] }),
+        sample
+    );
+}

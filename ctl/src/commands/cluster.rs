@@ -21,7 +21,7 @@ pub enum Command {
     List,
     /// Show a cluster's health and members
     Show(Name),
-    /// Say why a cluster is not what its manifest asks for
+    /// Say what stands between a cluster and its manifest
     Why(Name),
     /// Wait for a cluster, which need not exist yet; exit 1 on time-out
     Wait(Wait),

@@ -10,7 +10,7 @@ pub fn has_quorum(cluster: &Observation) -> bool {
     })
 }
 
-/// Only copies on members that answer count as surviving.
+/// A copy on a member that does not answer is taken to be gone.
 pub fn loss_of_failing(cluster: &Observation, members: &[MemberName]) -> Loss {
     cluster
         .view()

@@ -17,7 +17,7 @@ pub struct Options {
     /// Number of Kubernetes nodes, named host-0, host-1, ... and spread over zone-a, zone-b and zone-c
     #[arg(long, value_name = "N", default_value_t = HOSTS_DEFAULT)]
     pub hosts: u8,
-    /// Divides the simulated server's delays and Ballast's own pauses and deadlines
+    /// How many times faster than real time the simulated servers and Ballast's timers run
     #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = parse_speed)]
     pub speed: f64,
     /// Install the CustomResourceDefinitions in this file or folder instead of Ballast's

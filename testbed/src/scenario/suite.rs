@@ -31,7 +31,7 @@ pub struct Args {
     /// How many play at once on a shared bed; half as many have beds of their own meanwhile
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..))]
     jobs: u8,
-    /// Divides the simulated server's delays and Ballast's own pauses and deadlines
+    /// How many times faster than real time the simulated servers and Ballast's timers run
     #[arg(long, value_name = "X", default_value_t = SPEED, value_parser = parse_speed)]
     speed: f64,
 }

@@ -24,7 +24,7 @@ use crate::{
 /// What rules about members work from.
 struct Facts<'a> {
     ledger: &'a Ledger,
-    /// Against the accepted spec, so that an unapproved edit never slips in through a repair.
+    /// Against the accepted spec, so that no repair builds a pod from an edit that nobody approved.
     roster: Roster<'a>,
 }
 
@@ -63,7 +63,7 @@ const RULES: &[Rule] = &[
     diagnosis::never_stay_silent,
 ];
 
-/// Every step that can run now, each with its reason, and all waits and findings.
+/// Decides what can be done about `cluster` at `now`, and explains whatever cannot.
 pub fn next(cluster: &Observation, now: Time, pace: Pace) -> Decision {
     let mut draft = Draft { cluster, now, pace, subject: Subject::Topology, decision: Decision::default() };
     intake::report_problems(&mut draft);

@@ -1,4 +1,4 @@
-//! Pods never exceed the larger of the old and new size plus one, and a member has one replacement at a time.
+//! At most one spare pod beyond the old or the new size, and at most one replacement for a member.
 
 use super::{Checker, Moment, list};
 use crate::cluster::Cluster;

@@ -1,4 +1,4 @@
-//! An unreachable active member is never on an eject list.
+//! A rebalance must not be asked to eject an active member that cannot be reached.
 
 use super::{Moment, seconds};
 use crate::Fact;

@@ -1,4 +1,4 @@
-//! No replacement is created or added while any active member is down.
+//! Replacements must wait until every dead active member has been failed over.
 
 use super::{Moment, seconds};
 use crate::Fact;

@@ -1,5 +1,4 @@
-//! Within 5 s of a fact being observable, a cluster that is not at its spec says what it is doing or
-//! waiting for, in every channel.
+//! Every channel has 5 s to speak about a cluster that differs from its spec.
 
 use std::collections::{BTreeMap, BTreeSet};
 

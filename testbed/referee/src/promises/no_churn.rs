@@ -1,4 +1,4 @@
-//! No healthy member is ejected under the same spec that added it, unless its host is drained or a user asks.
+//! Adding a healthy member and ejecting it again takes an edit, a drain or a request in between.
 
 use super::{Moment, seconds};
 use crate::{Fact, Status};

@@ -1,4 +1,4 @@
-//! No rebalance starts while a member that it must contact is unreachable or warming up.
+//! Every member that takes part in a rebalance must answer, and be past its warm-up, when it starts.
 
 use super::{Moment, seconds};
 use crate::Fact;

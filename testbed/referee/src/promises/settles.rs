@@ -1,5 +1,4 @@
-//! Once faults stop and approvals are given, the cluster reaches its spec or a finding that names what a
-//! person must do. After that nothing but status, Events and leases is written.
+//! Left in peace, a cluster must end at its spec or at a finding, and must then be left unwritten.
 
 use super::{Checker, Moment, TIME_TO_SPEAK, seconds};
 use crate::{Fact, Millis, Outcome};
