@@ -4,7 +4,7 @@ use ballast_manifest::Blueprint;
 use ballast_model::{ClaimState, HostState, MemberName, MemberRecord, RefusalKind, Stage, Step};
 use ballast_nsserver::{Context, Failure, StoragePaths};
 use futures::future::join_all;
-use k8s_openapi::api::core::v1::{Pod, Secret};
+use k8s_openapi::api::core::v1::{Pod, Secret, Service};
 use kube::{
     ResourceExt,
     api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
@@ -114,7 +114,15 @@ impl Cluster {
     async fn create_services(&self, seen: &Snapshot) -> Outcome {
         let services = render::services(&self.owner);
         let missing = services.iter().filter(|it| seen.observation.missing_services.contains(&it.name_any()));
-        all(missing.map(|service| self.create::<ServiceFacts>(service))).await
+        all(missing.map(|service| self.create_service(service))).await
+    }
+
+    /// Another cluster may hold the name for good, and asking about that again need not be a write.
+    async fn create_service(&self, service: &Service) -> Outcome {
+        match ask(self.agent.kubernetes.api::<Service>().get_opt(&service.name_any())).await? {
+            Some(existing) => self.take_as_ours::<ServiceFacts>(service, &existing),
+            None => self.create::<ServiceFacts>(service).await,
+        }
     }
 
     async fn create_pod(&self, member: &MemberName, seen: &Snapshot) -> Outcome {
@@ -154,16 +162,20 @@ impl Cluster {
 
     async fn create<T: Held<Object: Serialize>>(&self, object: &T::Object) -> Outcome {
         let api = T::api(&self.agent.kubernetes);
-        let error = match ask(api.create(&PostParams::default(), object)).await {
+        match ask(api.create(&PostParams::default(), object)).await {
             Ok(created) => {
                 self.agent.mirror.note::<T>(&created);
-                return Ok(());
+                Ok(())
             }
-            Err(error) if error.is(|status| status.is_already_exists()) => error,
-            Err(error) => return Err(error.into()),
-        };
-        let existing = ask(api.get(&object.name_any())).await?;
-        let marks = Marks::of(&existing);
+            Err(error) if error.is(|status| status.is_already_exists()) => {
+                self.take_as_ours::<T>(object, &ask(api.get(&object.name_any())).await?)
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn take_as_ours<T: Held>(&self, object: &T::Object, existing: &T::Object) -> Outcome {
+        let marks = Marks::of(existing);
         // Without any of these the watch does not see it.
         let selected_by = [names::APP_LABEL, names::CLUSTER_LABEL, names::MEMBER_LABEL, names::SERVER_LABEL];
         let has_labels =
@@ -173,10 +185,10 @@ impl Cluster {
         } else if marks.made_for.is_none() || !has_labels {
             (RefusalKind::Rejected, "lacks this cluster's labels or owner")
         } else {
-            self.agent.mirror.note::<T>(&existing);
+            self.agent.mirror.note::<T>(existing);
             return Ok(());
         };
-        Err(failure(kind, format!("{error}, and {whose}")))
+        Err(failure(kind, format!("{} already exists, and {whose}", existing.name_any())))
     }
 
     async fn delete_pod(&self, member: &MemberName, seen: &Snapshot) -> Outcome {

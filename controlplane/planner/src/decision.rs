@@ -21,8 +21,8 @@ pub struct Decision {
     /// The step that accepts an edited spec, even while a refusal keeps it out of `steps`.
     pub acceptance: Option<Proposal>,
     pub waits: Vec<(Subject, Wait)>,
-    /// Steps that a guard holds back. The observation does not say since when, so they are dated now.
-    pub held: Vec<(Subject, Wait)>,
+    /// Waits whose start the observation does not show. A review dates them from its last report.
+    pub held: Vec<Held>,
     /// With the subject whose plan each holds up, if any.
     pub findings: Vec<(Option<Subject>, Finding)>,
     /// When time alone may change the decision.
@@ -80,7 +80,8 @@ impl Decision {
         let steps = self.steps.iter().map(|proposal| &proposal.step).chain(&cluster.running);
         steps
             .map(Step::subject)
-            .chain(self.waits.iter().chain(&self.held).map(|(subject, _)| subject.clone()))
+            .chain(self.waits.iter().map(|(subject, _)| subject.clone()))
+            .chain(self.held.iter().map(|held| held.subject.clone()))
     }
 
     pub(crate) fn wake(&mut self, at: Time) {
@@ -89,11 +90,19 @@ impl Decision {
 }
 
 /// What a wait turns into at its deadline.
-#[derive(Clone, Copy)]
-pub(crate) struct Overdue {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Overdue {
     pub after: Duration,
     pub code: Code,
     pub remedy: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Held {
+    pub subject: Subject,
+    pub object: String,
+    pub what: String,
+    pub overdue: Overdue,
 }
 
 pub(crate) struct Draft<'a> {
@@ -191,8 +200,18 @@ impl Draft<'_> {
     }
 
     pub fn hold(&mut self, object: String, what: String) {
-        let wait = Wait { object, what, since: self.now, deadline: self.deadline(self.now, patience::HELD) };
-        self.decision.held.push((self.subject.clone(), wait));
+        let remedy = "Remove the cause that is named. Ballast then goes on by itself.";
+        self.wait_undated(object, what, Overdue { after: patience::HELD, code: Code::Stalled, remedy });
+    }
+
+    /// As [`Self::wait`], counted from when it was first reported in these words.
+    pub fn wait_undated(&mut self, object: impl ToString, what: String, overdue: Overdue) {
+        self.decision.held.push(Held {
+            subject: self.subject.clone(),
+            object: object.to_string(),
+            what,
+            overdue,
+        });
     }
 
     fn object_of(&self, step: &Step) -> String {

@@ -10,6 +10,6 @@ mod rules;
 #[cfg(test)]
 mod tests;
 
-pub use decision::{Decision, Proposal};
+pub use decision::{Decision, Held, Overdue, Proposal};
 pub use lifecycle::{Case, Order, Review, VerbError, abandon, approve, reject, retry, review};
 pub use rules::next;

@@ -115,6 +115,11 @@ impl<'a> Roster<'a> {
         contains(&self.leavers, member)
     }
 
+    /// Whether the topology wants `member` just as it is.
+    pub fn keeps(&self, member: &Member) -> bool {
+        member.is_live() && !self.is_leaver(member) && !is_outdated(self.topology, member)
+    }
+
     /// Whether no member is on its way in or out, though some may be outdated.
     pub fn is_at_rest(&self) -> bool {
         self.missing.is_empty()

@@ -160,6 +160,9 @@ impl Recorder<'_> {
         if let Some(record) = self.ledger.members.get_mut(member) {
             // Nobody saw it leave, so nothing shows that its data was handed over.
             record.keep_claims |= membership.is_none() && !never_served;
+            // Such a member's only claim is for its logs, which are there to be read after just this.
+            record.keep_claims |=
+                lost && !never_served && !record.definition.persistent && record.definition.claims > 0;
         }
         self.ledger.founder.take_if(|founder| founder == member);
         self.ledger.retry = None;

@@ -31,6 +31,9 @@ use crate::bed::Bed;
 /// The operator is whoever uses a ServiceAccount, other than Kubernetes' own controllers.
 const IS_OPERATOR: &str = "request.userInfo.username.startsWith('system:serviceaccount:') \
     && !request.userInfo.username.startsWith('system:serviceaccount:kube-system:')";
+/// Deleting a Service or a ConfigMap gives the operator something to put back.
+const IS_TAMPERING: &str = "request.operation == 'DELETE' && request.resource.resource in ['services', 'configmaps'] \
+    && !request.userInfo.username.startsWith('system:')";
 /// Some CRDs have the status written through the resource itself.
 const IS_MORE_THAN_STATUS: &str = "!(request.resource.resource in ['events', 'leases', 'couchbaseclusters'])";
 
@@ -70,7 +73,7 @@ pub async fn start(bed: &Bed, timeline: &Timeline, tasks: &mut JoinSet<()>) -> R
                 "apiGroups": ["*"], "apiVersions": ["*"], "resources": ["*"], "scope": "Namespaced",
             }],
             "matchConditions": [
-                {"name": "operator", "expression": IS_OPERATOR},
+                {"name": "operator-or-tampering", "expression": format!("({IS_OPERATOR}) || ({IS_TAMPERING})")},
                 {"name": "more-than-status", "expression": IS_MORE_THAN_STATUS},
             ],
             "failurePolicy": "Ignore",
@@ -92,11 +95,12 @@ fn allow(request: &Value, timeline: &Timeline, deletions: &Deletions) -> Value {
     let deletes = request["operation"] == "DELETE";
     let object = &request[if deletes { "oldObject" } else { "object" }];
     if let Some(cluster) = cluster_of(object).filter(|_| request["dryRun"] != true) {
-        if deletes {
+        let by_operator = text(request, "/userInfo/username").starts_with("system:serviceaccount:");
+        if deletes && by_operator {
             deletions.note(object);
         }
         let what = ["/operation", "/kind/kind", "/name"].map(|part| text(request, part)).join(" ");
-        timeline.put(now(), Some(cluster), Fact::Wrote { what });
+        timeline.put(now(), Some(cluster), if by_operator { Fact::Wrote { what } } else { Fact::Disturbed });
     }
     let response = json!({"uid": request["uid"], "allowed": true});
     json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response})

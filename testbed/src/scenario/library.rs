@@ -35,6 +35,7 @@ pub const SCENARIOS: &[(&str, &str)] = files! {
         "lost-pod-without-volumes",
         "rejected-plan",
         "revert-after-first-swap",
+        "revert-mid-shrink",
         "revert-mid-swap",
         "settings",
         "swap-for-each-change",

@@ -51,7 +51,9 @@ pub(super) fn intents(case: Case, decision: &Decision, plans: &Plans) -> Vec<Int
         intents.push(of_topology(cluster, wanted, &forecast(cluster, Toward::Wanted, now, pace), false));
     }
 
-    let subjects = steps.iter().map(|proposal| proposal.step.subject());
+    // Buckets of a cluster that has yet to be abandoned get their plans once it has been.
+    let subjects =
+        steps.iter().map(|proposal| proposal.step.subject()).filter(|_| !cluster.has_lost_all_data());
     let subjects: BTreeSet<_> = subjects.chain(plans.open().map(|plan| plan.subject.clone())).collect();
     for subject in subjects {
         let Subject::Config(object) = &subject else { continue };

@@ -4,34 +4,27 @@ use std::cmp::Reverse;
 
 use ballast_model::{
     Activity, Code, Effect, Finding, Health, Observation, Phase, Plan, PlanBrief, PlanId, PlanState, Report,
-    Risk, Severity, Step, Subject, Work, text,
+    Risk, Severity, Step, Subject, Wait, Work, text,
 };
 
 use super::{Case, Order, plans::Plans};
-use crate::{Decision, decision::RETRY_COMMAND, patience};
+use crate::{Decision, Held, decision::RETRY_COMMAND};
 
 /// Gives waits and findings the age that they had in the last report. A held step that has been held for
 /// too long becomes a finding.
 pub(super) fn date(decision: &mut Decision, case: Case) {
     let previous = case.previous;
-    for (subject, mut wait) in std::mem::take(&mut decision.held) {
-        let as_wait = previous.waits.iter().find(|old| old.what == wait.what).map(|old| old.since);
-        let as_finding =
-            || previous.findings.iter().find(|old| old.evidence == wait.what).map(|old| old.since);
-        wait.since = as_wait.or_else(as_finding).unwrap_or(wait.since);
-        wait.deadline = wait.since + case.pace.scale(patience::HELD);
-        if case.now < wait.deadline {
-            decision.wake(wait.deadline);
-            decision.waits.push((subject, wait));
+    for Held { subject, object, what, overdue } in std::mem::take(&mut decision.held) {
+        let as_wait = previous.waits.iter().find(|old| old.what == what).map(|old| old.since);
+        let as_finding = || previous.findings.iter().find(|old| old.evidence == what).map(|old| old.since);
+        let since = as_wait.or_else(as_finding).unwrap_or(case.now);
+        let deadline = since + case.pace.scale(overdue.after);
+        if case.now < deadline {
+            decision.wake(deadline);
+            decision.waits.push((subject, Wait { object, what, since, deadline }));
         } else {
-            let remedy = "Remove the cause that is named. Ballast then goes on by itself.".into();
-            let finding = Finding {
-                code: Code::Stalled,
-                object: wait.object,
-                evidence: wait.what,
-                remedy,
-                since: wait.since,
-            };
+            let finding =
+                Finding { code: overdue.code, object, evidence: what, remedy: overdue.remedy.into(), since };
             decision.findings.push((Some(subject), finding));
         }
     }

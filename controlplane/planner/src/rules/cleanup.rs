@@ -72,8 +72,9 @@ fn report_strays(draft: &mut Draft, facts: &Facts) {
         if !claims.is_empty()
             && record.is_none_or(|record| record.stage == Stage::Released && record.keep_claims)
         {
-            let evidence =
-                format!("{name} is no longer a member; {claims} may hold the only copy of some data");
+            let evidence = format!(
+                "{name} is no longer a member; {claims} may hold its logs, or the only copy of some data"
+            );
             draft.remark(
                 Code::ClaimsKept,
                 name,

@@ -1,8 +1,8 @@
 //! Saying what each member, and the server, is being waited for. These rules take no step but one.
 
 use ballast_model::{
-    Activity, AdminSecret, ClaimState, Code, Life, Member, Membership, Pod, PodPhase, Probe, Server, Step,
-    Storage, Subject, Time, text,
+    Activity, AdminSecret, ClaimState, Code, HostState, Life, Member, Membership, Pod, PodPhase, Probe,
+    Server, Step, Storage, Subject, Time, text,
 };
 
 use super::{Facts, storage};
@@ -66,15 +66,15 @@ pub fn explain_members(draft: &mut Draft, facts: &Facts) {
             || facts.ledger.rebalance.as_ref().is_some_and(|intent| intent.moves.outgoing.contains(name));
         match &member.facts.pod {
             Some(pod) if pod.terminating => {
-                let since = member.facts.down_since.unwrap_or(draft.now);
-                draft.wait(name, format!("pod {name} is terminating"), since, TERMINATING);
+                let host = pod.host.as_ref().map(|host| format!(" on host {host}")).unwrap_or_default();
+                draft.wait_undated(name, format!("pod {name} is terminating{host}"), TERMINATING);
             }
             _ if in_hand || !member.is_live() => {}
             Some(_) if member.facts.claims.iter().any(|claim| short_of_volumes.contains(&claim)) => {}
             Some(pod) => explain_pod(draft, member, pod),
             None if member.life == Life::Silent => {
                 let what = format!("pod {name} is gone, and its process is not known to have ended");
-                draft.wait(name, what, member.facts.down_since.unwrap_or(draft.now), TERMINATING);
+                draft.wait_undated(name, what, TERMINATING);
             }
             None => {}
         }
@@ -85,7 +85,11 @@ fn explain_pod(draft: &mut Draft, member: &Member, pod: &Pod) {
     let name = member.name;
     match &pod.phase {
         PodPhase::Pending => {
-            let what = format!("pod {name} is starting{}", pending_claims(draft, member));
+            let host = match (&pod.host, member.facts.host) {
+                (Some(host), HostState::NotReady) => format!(" on host {host}, which is not ready"),
+                _ => String::new(),
+            };
+            let what = format!("pod {name} is starting{host}{}", pending_claims(draft, member));
             draft.wait(name, what, pod.created_at, NOT_STARTING);
         }
         PodPhase::Unschedulable { message } => {

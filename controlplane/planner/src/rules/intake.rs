@@ -5,6 +5,7 @@ use ballast_model::{
     guard::Blocker, text,
 };
 
+use super::exposure::replicas_given_up;
 use crate::{
     decision::{Draft, Overdue, Proposal},
     patience,
@@ -81,6 +82,7 @@ pub fn accept_spec(draft: &mut Draft) {
         _ => {}
     }
     let mut effects = Roster::new(cluster, wanted).effects();
+    effects.extend(accepted.into_iter().flat_map(|accepted| replicas_given_up(cluster, accepted, wanted)));
     let uptime = |topology: &Topology| topology.recovery_policy == RecoveryPolicy::PrioritizeUptime;
     if cluster.is_initialised() && uptime(wanted) && !accepted.is_some_and(uptime) {
         effects.push(Effect::PrioritizeUptime);

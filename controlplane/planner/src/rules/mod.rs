@@ -4,6 +4,7 @@ mod absentees;
 mod cleanup;
 mod config;
 mod diagnosis;
+mod exposure;
 mod failover;
 mod founding;
 mod growth;
@@ -58,6 +59,8 @@ const RULES: &[Rule] = &[
     storage::explain_pending_claims,
     diagnosis::explain_members,
     diagnosis::explain_server,
+    exposure::report_doomed_claims,
+    exposure::report_missing_replicas,
     config::match_declared_config,
     founding::record_formed,
     diagnosis::never_stay_silent,

@@ -17,12 +17,24 @@ pub fn follow_rebalance(draft: &mut Draft, facts: &Facts) {
     if cluster.running.iter().any(|step| matches!(step, Step::Rebalance { .. })) {
         return;
     }
+    stop_if_unwanted(draft, facts, intent, view);
     let (outcome, reason) = match outcome(draft, intent, view) {
         None => return,
         Some(Ok(())) => (RebalanceOutcome::Succeeded, "it reached its goal".into()),
         Some(Err(reason)) => (RebalanceOutcome::Failed { reason: reason.clone() }, reason),
     };
     draft.act(Proposal::new(Step::ConcludeRebalance { outcome }, reason));
+}
+
+/// Left to finish, it would eject members that a reverted edit wants to keep, only for new ones to be made.
+fn stop_if_unwanted(draft: &mut Draft, facts: &Facts, intent: &RebalanceIntent, view: &ServerView) {
+    let is_ours = view.counters.started == intent.counters_before.started.saturating_add(1);
+    let outgoing = intent.moves.outgoing.iter().filter_map(|name| facts.roster.get(name));
+    let wanted = text::list(outgoing.filter(|member| facts.roster.keeps(member)).map(|member| member.name));
+    let has_changed = intent.topology != facts.ledger.accepted.fingerprint();
+    if is_ours && has_changed && !wanted.is_empty() && matches!(view.activity, Activity::Rebalancing { .. }) {
+        draft.act(Proposal::new(Step::StopRebalance, format!("the manifest now keeps {wanted}")));
+    }
 }
 
 /// `None` while it is too early to tell.

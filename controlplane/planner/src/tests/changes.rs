@@ -247,3 +247,17 @@ fn a_newcomer_whose_sidecar_cannot_start_is_not_swapped_in() {
     assert_eq!(world.take_transcript(), "create member cb-0002");
     assert!(world.finding(Code::PodNotStarting).evidence.contains("no such image"));
 }
+
+#[test]
+fn reverting_a_shrink_stops_its_rebalance_and_keeps_the_members() {
+    let mut world = World::healthy(4, true, 1);
+    world.resize(2);
+    world.rebalances_to_fail = 1;
+    world.approve();
+    world.run_until("rebalance");
+    (world.view().counters.failed, world.view().activity) = (0, Activity::Rebalancing { percent: 10 });
+    world.resize(4);
+    world.run();
+    assert_eq!(world.take_transcript(), "rebalance cb-0002 and cb-0003 out\nstop the rebalance");
+    assert_eq!(world.report.summary, "4 nodes wanted, 4 ready, 4 pods");
+}

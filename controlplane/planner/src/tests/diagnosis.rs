@@ -96,3 +96,55 @@ fn no_pod_is_made_before_the_admin_secret_exists() {
         (0, "Secret/auth")
     );
 }
+
+#[test]
+fn a_pod_that_stays_terminating_becomes_a_finding_though_it_still_answers() {
+    let mut world = World::healthy(3, true, 1);
+    let pod = world.facts(1).pod.as_mut().unwrap();
+    (pod.terminating, pod.host) = (true, Some("host-1".into()));
+    world.run_for(299);
+    assert_eq!(world.report.phase, Phase::Working);
+    world.run_for(301);
+    assert_eq!(world.finding(Code::Stalled).evidence, "pod cb-0001 is terminating on host host-1");
+}
+
+#[test]
+fn a_claim_that_is_being_deleted_is_named_while_its_data_can_be_saved() {
+    let mut world = World::healthy(1, true, 0);
+    world.facts(0).claims[0].state = ClaimState::Deleting;
+    world.run();
+    assert_eq!(world.finding(Code::ClaimDoomed).object, "claim cb-0000-default-00");
+    world.set_sidecar(true);
+    world.approve();
+    world.run();
+    assert_eq!(world.report.phase, Phase::Settled);
+}
+
+#[test]
+fn a_repair_that_is_held_up_says_how_much_data_has_no_replica() {
+    let mut world = World::healthy(3, false, 1);
+    world.new_pods = Some((PodPhase::Unschedulable { message: "full".into() }, ClaimState::Bound));
+    world.delete_pod(1);
+    world.run();
+    let evidence = "20 vBuckets of bucket orders have no replica, as the repair of cb-0001 is held up";
+    assert_eq!(world.finding(Code::ReplicasMissing).evidence, evidence);
+}
+
+#[test]
+fn a_shrink_that_leaves_no_room_for_replicas_says_so_before_and_after() {
+    let mut world = World::healthy(3, true, 2);
+    world.resize(1);
+    world.run();
+    let effects: Vec<_> = world.plan(PlanState::Pending).effects.iter().map(Effect::to_string).collect();
+    assert!(
+        effects.iter().any(|effect| effect.starts_with("bucket orders: replicas held 2 → 0")),
+        "{effects:?}"
+    );
+    world.approve();
+    world.run();
+    assert_eq!(world.report.phase, Phase::Settled);
+    assert_eq!(
+        world.finding(Code::ReplicasMissing).evidence,
+        "bucket orders asks for 2 replicas, and 1 data node can hold 0"
+    );
+}

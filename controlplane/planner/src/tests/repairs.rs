@@ -279,3 +279,16 @@ fn a_place_whose_budget_is_spent_holds_up_no_other_repair() {
     world.run();
     assert!(world.take_transcript().contains("rebalance cb-0007 in, cb-0000 and cb-0001 out"));
 }
+
+#[test]
+fn a_lost_members_log_claim_is_kept() {
+    let mut world = World::applied(3, false, "1");
+    world.spec().topology.classes.get_mut("all").unwrap().definition.claims = 1;
+    world.run();
+    world.delete_pod(1);
+    world.run();
+    assert_eq!(
+        (world.report.phase, world.finding(Code::ClaimsKept).object.as_str()),
+        (Phase::Settled, "cb-0001")
+    );
+}
