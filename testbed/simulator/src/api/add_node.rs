@@ -19,6 +19,8 @@ pub struct JoinRequest {
     /// The joiner's.
     pub credentials: Credentials,
     pub services: Services,
+    /// The uuid of the server group to join, if one was named.
+    pub group: Option<String>,
 }
 
 /// Reads `[scheme://]host[:port]`.
@@ -77,7 +79,8 @@ pub fn add(x: &mut Exchange) -> Answer {
         return Err(Response::json(400, json!(errors)).into());
     };
     let (id, receiver, credentials) = (x.call.id, x.process().id, Credentials { user, password });
-    x.cluster.joins.push(JoinRequest { id, receiver, tls, host, port, credentials, services });
+    let group = Some(x.segment(3)).filter(|uuid| !uuid.is_empty());
+    x.cluster.joins.push(JoinRequest { id, receiver, tls, host, port, credentials, services, group });
     Err(Halt::HandedOver)
 }
 

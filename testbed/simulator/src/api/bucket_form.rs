@@ -173,7 +173,11 @@ fn read_eviction(check: &mut Check, settings: &mut BucketSettings, creating: boo
 
 fn read_replicas(x: &Exchange, check: &mut Check, settings: &mut BucketSettings) {
     let message = "The replica number must be specified and must be a non-negative integer.";
+    let least = x.cluster.config.tuning.replicas_min;
     match number(check, "replicaNumber", 0..=u64::MAX, message) {
+        Some(replicas) if replicas < least => {
+            check.refuse("replicaNumber", format!("Replica number must be equal to or greater than {least}"));
+        }
         Some(replicas @ ..=REPLICAS_MAX) => settings.replicas = replicas as u8,
         Some(_) => check.refuse("replicaNumber", "Replica number larger than 3 is not supported."),
         None => {}

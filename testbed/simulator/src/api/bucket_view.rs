@@ -84,7 +84,7 @@ fn settings(x: &Exchange, bucket: &Bucket, path: &str) -> Value {
         }),
     );
     if mapped {
-        body["collectionsManifestUid"] = json!(if recent { "1" } else { "0" });
+        body["collectionsManifestUid"] = json!(format!("{:x}", bucket.manifest.uid));
     }
     if recent {
         let added = json!({ "rank": settings.rank, "versionPruningWindowHrs": 720, "workloadPatternDefault": "undefined" });

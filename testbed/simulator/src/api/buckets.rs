@@ -1,10 +1,11 @@
-//! Creating, editing and deleting buckets.
+//! Creating, editing, flushing and deleting buckets.
 
 use serde_json::json;
 
 use super::pools::MAX_BUCKETS;
 use super::{Answer, Exchange, Halt, bucket_form, done};
-use crate::config::Bucket;
+use crate::config::{Bucket, Manifest};
+use crate::version::Level;
 use crate::{Event, Millis, Response};
 
 /// How long a deleted bucket takes to shut down.
@@ -12,7 +13,7 @@ const SHUTDOWN: Millis = 400;
 
 /// The position of the bucket that the path names.
 pub fn named_bucket(x: &Exchange) -> Result<usize, Response> {
-    let name = x.last_segment();
+    let name = x.segment(3);
     let position = x.cluster.config.buckets.iter().position(|bucket| bucket.name == name);
     position.ok_or_else(|| Response::text(404, "Requested resource not found.\r\n"))
 }
@@ -37,7 +38,7 @@ pub fn create(x: &mut Exchange) -> Answer {
     let settings = bucket_form::read(x, None)?;
     await_turn(x, Response::json(503, json!({ "_": "Cannot create buckets during rebalance" })))?;
     let name = x.call.form.get("name").unwrap_or_default().to_owned();
-    let bucket = Bucket::new(name.clone(), x.env.uuid(), settings);
+    let bucket = Bucket::new(name.clone(), x.env.uuid(), settings, Manifest::new(x.level() >= Level::V7_6));
     x.cluster.edit().buckets.push(bucket);
     x.cluster.log(x.env, "menelaus_web", 12, format!("Created bucket {name:?}"));
     x.announce(Event::BucketCreated { bucket: name });
@@ -60,10 +61,22 @@ pub fn edit(x: &mut Exchange) -> Answer {
     done()
 }
 
+/// There are no documents to remove.
+pub fn flush(x: &mut Exchange) -> Answer {
+    let index = named_bucket(x)?;
+    await_turn(x, Response::json(503, json!({ "_": "Cannot flush buckets during rebalance" })))?;
+    if !x.cluster.config.buckets[index].settings.flush_enabled {
+        return Err(Response::json(400, json!({ "_": "Flush is disabled for the bucket" })).into());
+    }
+    done()
+}
+
 pub fn delete(x: &mut Exchange) -> Answer {
     let index = named_bucket(x)?;
     await_turn(x, Response::json(503, json!({ "_": "Cannot delete buckets during rebalance.\r\n" })))?;
-    let name = x.cluster.edit().buckets.remove(index).name;
+    let config = x.cluster.edit();
+    let name = config.buckets.remove(index).name;
+    config.access.drop_dangling_roles(&config.buckets);
     x.cluster.log(x.env, "menelaus_web", 11, format!("Deleted bucket {name:?}\n"));
     x.announce(Event::BucketDeleted { bucket: name });
     x.env.outbox.respond_at(x.env.now + SHUTDOWN, x.call.id, Response::empty(200));

@@ -90,7 +90,7 @@ pub fn hard(x: &mut Exchange) -> Answer {
     } else {
         await_leases(x)?;
     }
-    let caller = (x.last_segment() == "failOver").then_some(x.call.id);
+    let caller = (x.segment(1) == "failOver").then_some(x.call.id);
     x.cluster.start_failover(Failover { members, automatic: false, allow_unsafe }, caller, x.env);
     x.announced = true;
     if caller.is_some() { Err(Halt::HandedOver) } else { done() }
@@ -131,7 +131,7 @@ fn set_membership(x: &mut Exchange, member: MemberId, to: (Membership, RecoveryT
 
 pub fn set_recovery_type(x: &mut Exchange) -> Answer {
     let recovery = match x.call.form.get("recoveryType") {
-        _ if x.last_segment() == "reAddNode" => Some(RecoveryType::Full),
+        _ if x.segment(1) == "reAddNode" => Some(RecoveryType::Full),
         Some("full") => Some(RecoveryType::Full),
         Some("delta") => Some(RecoveryType::Delta),
         _ => None,

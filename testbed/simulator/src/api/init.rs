@@ -67,12 +67,16 @@ fn read_services(x: &Exchange, check: &mut Check) -> Option<Services> {
     })
 }
 
-fn read_password(check: &mut Check) -> Option<String> {
-    check.require("password");
-    check.read("password", |text| match text.chars().count() {
+pub fn check_password(text: &str) -> Result<String, String> {
+    match text.chars().count() {
         PASSWORD_MIN.. => Ok(text.to_owned()),
         _ => Err(format!("The password must be at least {PASSWORD_MIN} characters long.")),
-    })
+    }
+}
+
+fn read_password(check: &mut Check) -> Option<String> {
+    check.require("password");
+    check.read("password", check_password)
 }
 
 fn read_credentials(check: &mut Check) -> Option<Credentials> {
@@ -218,7 +222,11 @@ pub fn change_password(x: &mut Exchange) -> Answer {
     let mut check = Check::new(&x.call.form);
     let password = read_password(&mut check);
     check.finish()?;
-    if let (Some(admin), Some(password)) = (&mut x.cluster.edit().admin, password) {
+    let (user, password) = (x.calling_user(), password.unwrap_or_default());
+    let config = x.cluster.edit();
+    if let Some(login) = user.and_then(|at| config.access.users[at].login.as_mut()) {
+        (login.password, login.changed_at) = (password, x.env.iso_time(x.env.now));
+    } else if let Some(admin) = &mut config.admin {
         admin.password = password;
     }
     done()

@@ -4,20 +4,29 @@
 //! cluster settles. So it must change nothing before its last wait.
 
 mod add_node;
+mod auth;
 mod bucket_form;
 mod bucket_view;
 mod buckets;
+mod collections;
 mod failover;
 mod form;
 mod init;
+mod network;
 mod nodes;
 mod pools;
 mod rebalance;
+mod routes;
+mod security;
+mod server_groups;
 mod settings;
 mod tasks;
+mod tuning;
+mod users;
 
 pub use add_node::JoinRequest;
 
+use self::auth::Caller;
 use self::form::Form;
 use crate::cluster::{Cluster, Leader};
 use crate::config::{Member, MemberId};
@@ -39,7 +48,9 @@ pub struct Call {
     path: String,
     query: Form,
     form: Form,
+    body: Vec<u8>,
     auth: Option<Credentials>,
+    caller: Caller,
     /// When the node first looked at it.
     since: Option<Millis>,
     /// When a long poll saw a change, or a forwarded call began to hang: it ends at this time.
@@ -58,7 +69,9 @@ impl Call {
             query: Form::parse(query.as_bytes()),
             form: Form::parse(&request.body),
             method: request.method,
+            body: request.body,
             auth: request.auth,
+            caller: Caller::Anonymous,
             since: None,
             ends_at: None,
             forwarded_to: None,
@@ -85,7 +98,6 @@ impl From<Response> for Halt {
 }
 
 type Answer = Result<Response, Halt>;
-type Handler = fn(&mut Exchange) -> Answer;
 
 fn ok(body: serde_json::Value) -> Answer {
     Ok(Response::json(200, body))
@@ -108,63 +120,6 @@ struct Exchange<'a> {
     first_run: bool,
     /// Whether the write has been announced as something more specific than [`Event::Write`].
     announced: bool,
-}
-
-fn route(method: &str, path: &[&str], release: Level) -> Option<Handler> {
-    Some(match (method, path) {
-        ("GET", ["pools"]) => pools::root,
-        ("GET", ["pools", "default" | "nodes"]) => pools::default,
-        ("POST", ["pools", "default"]) => settings::post_pool,
-        ("GET", ["pools", "default", "terseClusterInfo"]) => pools::terse,
-        ("GET", ["pools", "default", "nodeServices"]) => nodes::services,
-        ("GET", ["nodes", _]) => nodes::one,
-        ("GET", ["nodeStatuses"]) => nodes::statuses,
-        ("GET", ["indexStatus"]) => nodes::index_status,
-
-        ("POST", ["clusterInit"]) if release > Level::V7_0 => init::cluster_init,
-        ("POST", ["nodeInit"]) => init::node_init,
-        ("POST", ["node", "controller", "rename"]) => init::rename,
-        ("POST", ["node", "controller", "setupServices"]) => init::setup_services,
-        ("POST", ["nodes", "self", "controller", "settings"]) => init::paths,
-        ("GET", ["settings", "web"]) => init::get_web,
-        ("POST", ["settings", "web"]) => init::post_web,
-        ("POST", ["controller", "changePassword"]) => init::change_password,
-        ("POST", ["controller", "hardResetNode"]) if release >= Level::V7_6 => init::hard_reset,
-
-        ("POST", ["controller", "addNode" | "addNodeV2"]) => add_node::add,
-        ("POST", ["controller", "ejectNode"]) => add_node::eject,
-        ("POST", ["controller", "rebalance"]) => rebalance::start,
-        ("POST", ["controller", "stopRebalance"]) => rebalance::stop,
-        ("POST", ["controller", "cancelRebalanceRetry", _]) => rebalance::cancel_retry,
-        ("GET", ["pools", "default", "pendingRetryRebalance"]) => rebalance::pending_retry,
-        ("POST", ["controller", "failOver" | "startFailover"]) => failover::hard,
-        ("POST", ["controller", "startGracefulFailover"]) => failover::graceful,
-        ("POST", ["controller", "setRecoveryType" | "reAddNode"]) => failover::set_recovery_type,
-        ("POST", ["controller", "reFailOver"]) => failover::re_fail_over,
-
-        ("GET", ["pools", "default", "tasks"]) => tasks::list,
-        ("GET", ["pools", "default", "rebalanceProgress"]) => tasks::progress,
-        ("GET", ["pools", "default", "currentRebalanceReport"]) if release >= Level::V7_6 => {
-            tasks::current_report
-        }
-        ("GET", ["logs", "rebalanceReport"]) => tasks::report,
-        ("GET", ["logs"]) => tasks::logs,
-
-        ("GET", ["settings", "autoFailover"]) => settings::get_auto_failover,
-        ("POST", ["settings", "autoFailover"]) => settings::post_auto_failover,
-        ("POST", ["settings", "autoFailover", "resetCount"]) => settings::reset_count,
-        ("GET", ["settings", "indexes"]) => settings::get_indexes,
-        ("POST", ["settings", "indexes"]) => settings::post_indexes,
-        ("GET", ["settings", "retryRebalance"]) => settings::get_retry,
-        ("POST", ["settings", "retryRebalance"]) => settings::post_retry,
-
-        ("GET", ["pools", "default", "buckets"]) => bucket_view::list,
-        ("POST", ["pools", "default", "buckets"]) => buckets::create,
-        ("GET", ["pools", "default", "buckets", _]) => bucket_view::one,
-        ("POST", ["pools", "default", "buckets", _]) => buckets::edit,
-        ("DELETE", ["pools", "default", "buckets", _]) => buckets::delete,
-        _ => return None,
-    })
 }
 
 impl Cluster {
@@ -206,16 +161,17 @@ impl Cluster {
 
 impl Exchange<'_> {
     fn run(&mut self) -> Answer {
-        let segments: Vec<_> = self.call.path.split('/').filter(|segment| !segment.is_empty()).collect();
-        let Some(handler) = route(&self.call.method, &segments, self.release) else {
+        let path = self.call.path.clone();
+        let segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
+        let Some(handler) = routes::route(&self.call.method, &segments, self.release) else {
             let text = if self.call.method == "DELETE" { "Object Not Found" } else { "Not found." };
             return Err(Response::text(404, text).into());
         };
-        let config = &self.cluster.config;
-        if self.first_run && config.is_provisioned() && self.call.auth != config.admin {
-            return Err(Response::empty(401).into());
+        if self.first_run {
+            self.call.caller = self.authenticate(&segments)?;
+            self.authorise(&segments)?;
         }
-        if self.call.query.get("uuid").is_some_and(|uuid| uuid != config.uuid) {
+        if self.call.query.get("uuid").is_some_and(|uuid| uuid != self.cluster.config.uuid) {
             return Err(Response::text(404, "Cluster uuid does not match the requested.\r\n").into());
         }
         let response = handler(self)?;
@@ -256,9 +212,10 @@ impl Exchange<'_> {
         self.cluster.edit().update(&[self.call.at], change);
     }
 
-    /// The last segment of the path, decoded.
-    fn last_segment(&self) -> String {
-        let segment = self.call.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    /// A segment of the path, counted from 0 and decoded. It is empty if the path is shorter.
+    fn segment(&self, index: usize) -> String {
+        let segment =
+            self.call.path.split('/').filter(|segment| !segment.is_empty()).nth(index).unwrap_or_default();
         form_urlencoded::parse(segment.as_bytes()).map(|(text, _)| text).collect()
     }
 

@@ -3,14 +3,19 @@
 use serde_json::{Value, json};
 
 use super::pools::{MIB, merge, quotas, short_hash, storage_totals};
-use super::{Answer, Exchange, ok};
-use crate::config::{Bucket, BucketKind, Member, MemberId, Quotas, Service, UNNAMED};
+use super::{Answer, Exchange, network, ok};
+use crate::config::{Bucket, BucketKind, Listener, Member, MemberId, Quotas, Service, UNNAMED};
 use crate::version::Level;
 use crate::{Response, Status, erlang};
 
 /// Bytes.
 pub const DISK: u64 = 256 << 30;
-const GROUP: &str = "Group 1";
+/// The alternate ports that a node's entry shows. `nodeServices` shows all.
+const ENTRY_PORTS: [&str; 5] = ["mgmt", "mgmtSSL", "kv", "capi", "capiSSL"];
+
+fn group_name<'a>(x: &'a Exchange, member: &Member) -> &'a str {
+    x.cluster.config.group(Some(&member.group)).map_or("", |group| &group.name)
+}
 
 /// The host by which clients can reach a member. An unnamed one goes by its address.
 pub fn public_host(x: &Exchange, id: MemberId, member: &Member) -> String {
@@ -25,6 +30,9 @@ pub fn entry(x: &Exchange, id: MemberId, member: &Member, bucket: Option<&Bucket
     let host = public_host(x, id, member);
     let configured = if member.name == UNNAMED { "127.0.0.1" } else { &host };
     let views = bucket.map(|bucket| format!("{}%2B{}", bucket.name, bucket.uuid)).unwrap_or_default();
+    let links = &member.network;
+    let listener =
+        |listener: &Listener| json!({ "afamily": listener.family(), "nodeEncryption": listener.encrypted });
     let mut entry = json!({
         "clusterMembership": member.membership, "recoveryType": member.recovery,
         "status": x.cluster.status(id, bucket, x.env.now),
@@ -32,12 +40,14 @@ pub fn entry(x: &Exchange, id: MemberId, member: &Member, bucket: Option<&Bucket
         "clusterCompatibility": x.level().number(),
         "ports": { "direct": 11210, "httpsMgmt": 18091, "httpsCAPI": 18092, "distTCP": 21100, "distTLS": 21150 },
         "services": member.services,
-        "nodeEncryption": false, "nodeEncryptionClientCertVerification": false, "addressFamilyOnly": false,
-        "configuredHostname": format!("{configured}:8091"), "addressFamily": "inet",
-        "externalListeners": [{ "afamily": "inet", "nodeEncryption": false }],
+        "nodeEncryption": links.in_use.encrypted, "nodeEncryptionClientCertVerification": links.verifies_clients,
+        "configuredHostname": format!("{configured}:8091"),
+        "addressFamily": links.in_use.family(), "addressFamilyOnly": links.family_only,
+        "externalListeners": links.listeners.iter().map(listener).collect::<Value>(),
         "nodeHash": short_hash(&member.uuid),
     });
     merge(&mut entry, heartbeat(x, id, member));
+    network::show_alternate(&mut entry, member, |port| ENTRY_PORTS.contains(&port));
     if member.has_data() && bucket.is_none_or(|bucket| bucket.settings.kind != BucketKind::Memcached) {
         entry["couchApiBase"] = json!(format!("http://{host}:8092/{views}"));
         entry["couchApiBaseHTTPS"] = json!(format!("https://{host}:18092/{views}"));
@@ -46,7 +56,7 @@ pub fn entry(x: &Exchange, id: MemberId, member: &Member, bucket: Option<&Bucket
         entry["thisNode"] = json!(true);
     }
     if x.release > Level::V7_0 {
-        entry["serverGroup"] = json!(GROUP);
+        entry["serverGroup"] = json!(group_name(x, member));
     }
     if x.release >= Level::V8_0 {
         merge(&mut entry, json!({ "prod": "server", "prodName": "Couchbase Server" }));
@@ -80,7 +90,7 @@ fn heartbeat(x: &Exchange, id: MemberId, member: &Member) -> Value {
 }
 
 pub fn one(x: &mut Exchange) -> Answer {
-    let name = x.last_segment();
+    let name = x.segment(1);
     let id = if name == "self" { Some(x.call.at) } else { x.find(&name) };
     let id = id.ok_or_else(|| Response::json(404, "Node is unknown to this cluster.".into()))?;
     let member = &x.cluster.config.members[&id];
@@ -137,14 +147,22 @@ fn ports(service: Service) -> &'static [(&'static str, u16)] {
     }
 }
 
+/// The ports of a node with these services, by name.
+pub fn ports_of(services: impl Iterator<Item = Service>) -> impl Iterator<Item = (&'static str, u16)> {
+    services.flat_map(ports).copied().chain([("mgmt", 8091), ("mgmtSSL", 18091)])
+}
+
 pub fn services(x: &mut Exchange) -> Answer {
     let config = &x.cluster.config;
     let node = |(id, member): (MemberId, &Member)| {
-        let running = member.services.iter().filter(|service| member.runs(**service));
-        let ports = running.flat_map(|service| ports(*service)).chain(&[("mgmt", 8091), ("mgmtSSL", 18091)]);
+        let running = member.services.iter().copied().filter(|service| member.runs(*service));
         let mut node = json!({
-            "services": ports.copied().collect::<Value>(), "hostname": public_host(x, id, member), "serverGroup": GROUP,
+            "services": ports_of(running).collect::<Value>(), "serverGroup": group_name(x, member),
         });
+        if member.name != UNNAMED {
+            node["hostname"] = json!(member.name);
+        }
+        network::show_alternate(&mut node, member, |_| true);
         if id == x.call.at {
             node["thisNode"] = json!(true);
         }
@@ -152,9 +170,20 @@ pub fn services(x: &mut Exchange) -> Answer {
     };
     let nodes: Value =
         config.by_name().into_iter().filter(|(_, member)| member.is_active()).map(node).collect();
-    ok(json!({
+    let mut body = json!({
         "rev": config.revision, "revEpoch": 1, "nodesExt": nodes, "clusterUUID": config.uuid, "clusterName": config.name,
-    }))
+        "clusterCapabilitiesVer": [1, 0], "clusterCapabilities": { "n1ql": ["enhancedPreparedStatements"] },
+    });
+    if x.level() >= Level::V7_6 {
+        body["clusterCapabilities"] = json!({
+            "n1ql": [
+                "costBasedOptimizer", "indexAdvisor", "javaScriptFunctions", "inlineFunctions",
+                "enhancedPreparedStatements", "readFromReplica",
+            ],
+            "search": ["vectorSearch", "scopedSearchIndex"],
+        });
+    }
+    ok(body)
 }
 
 /// No index can be created here, so there is none.

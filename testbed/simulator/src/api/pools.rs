@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::{Value, json};
 
-use super::{Answer, Exchange, Halt, nodes, ok};
+use super::{Answer, Exchange, Halt, nodes, ok, security};
 use crate::cluster::Leader;
 use crate::config::{Quotas, Service};
 use crate::version::Level;
@@ -30,14 +30,22 @@ pub fn short_hash(content: impl Hash) -> u64 {
     hasher.finish() >> 37
 }
 
-pub fn root(x: &mut Exchange) -> Answer {
+fn components(x: &Exchange) -> Value {
     let version = x.process().version.reported();
+    json!({ "implementationVersion": version, "componentsVersion": { "ns_server": version } })
+}
+
+pub fn versions(x: &mut Exchange) -> Answer {
+    ok(components(x))
+}
+
+pub fn root(x: &mut Exchange) -> Answer {
     let mut body = json!({
         "isAdminCreds": true, "isROAdminCreds": false, "isEnterprise": true,
         "allowedServices": Service::ALL.map(Service::name), "isDeveloperPreview": false, "packageVariant": "linux",
         "pools": [], "settings": [], "uuid": [],
-        "implementationVersion": version, "componentsVersion": { "ns_server": version },
     });
+    merge(&mut body, components(x));
     if x.release >= Level::V7_6 {
         body["configProfile"] = json!("default");
     }
@@ -113,11 +121,11 @@ fn document(x: &Exchange) -> Value {
         "bucketNames": buckets.collect::<Value>(),
         "alerts": [],
         "rebalanceStatus": if config.is_flagged_running() { "running" } else { "none" },
-        "maxBucketCount": MAX_BUCKETS, "maxCollectionCount": 1200, "maxScopeCount": 1200, "minReplicasCount": 0,
+        "maxBucketCount": MAX_BUCKETS, "maxCollectionCount": 1200, "maxScopeCount": 1200, "minReplicasCount": config.tuning.replicas_min,
         "autoCompactionSettings": auto_compaction(),
         "counters": config.counters,
         "clusterName": config.name,
-        "clusterEncryptionLevel": "none",
+        "clusterEncryptionLevel": security::encryption_level(config),
         "balanced": x.cluster.is_balanced(),
         "storageTotals": storage_totals(x, data_nodes),
     });
@@ -195,7 +203,7 @@ fn links(x: &Exchange) -> Value {
     })
 }
 
-fn auto_compaction() -> Value {
+pub fn auto_compaction() -> Value {
     let threshold = json!({ "percentage": 30, "size": "undefined" });
     json!({
         "parallelDBAndViewCompaction": false, "magmaFragmentationPercentage": 50,

@@ -70,7 +70,7 @@ pub fn stop(x: &mut Exchange) -> Answer {
 }
 
 pub fn cancel_retry(x: &mut Exchange) -> Answer {
-    let id = x.last_segment();
+    let id = x.segment(2);
     x.cluster.pending_retry.take_if(|retry| retry.id == id);
     done()
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{MemberId, VbucketMap};
+use super::{Manifest, MemberId, VbucketMap};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum BucketKind {
@@ -47,10 +47,11 @@ pub struct Bucket {
     /// The servers of an ephemeral bucket that restarted since the janitor last looked.
     pub emptied: Vec<MemberId>,
     pub vbuckets_lost: u32,
+    pub manifest: Manifest,
 }
 
 impl Bucket {
-    pub fn new(name: String, uuid: String, settings: BucketSettings) -> Self {
+    pub fn new(name: String, uuid: String, settings: BucketSettings, manifest: Manifest) -> Self {
         Self {
             name,
             uuid,
@@ -62,6 +63,7 @@ impl Bucket {
             map_before_failover: None,
             emptied: Vec::new(),
             vbuckets_lost: 0,
+            manifest,
         }
     }
 

@@ -1,6 +1,9 @@
 //! A cluster's replicated configuration: all that survives a restart.
 
+mod access;
 mod bucket;
+mod manifest;
+mod network;
 mod service;
 mod settings;
 mod vbucket_map;
@@ -9,9 +12,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+pub use access::{ANY, Access, Login, ROLES, Role, User, UserGroup};
 pub use bucket::{Bucket, BucketKind, BucketSettings};
+pub use manifest::{Collection, DEFAULT, Manifest, SYSTEM, Scope};
+pub use network::{AlternateAddress, Listener, Network};
 pub use service::{Quotas, Service, Services};
-pub use settings::{AutoFailover, RetryRebalance};
+pub use settings::{AutoFailover, RetryRebalance, Tuning};
 pub use vbucket_map::VbucketMap;
 
 use crate::env::Env;
@@ -20,6 +26,8 @@ use crate::{Credentials, Membership, Operation, RecoveryType, Version};
 
 /// The name of a node that nobody has named.
 pub const UNNAMED: &str = "cb.local";
+/// The uuid of the group that a cluster starts with.
+const FIRST_GROUP: &str = "0";
 const DEFAULT_PATH: &str = "/opt/couchbase/var/lib/couchbase/data";
 
 /// One stay of one node in one cluster. It is never used again, even if the name is.
@@ -37,6 +45,9 @@ pub struct Member {
     pub membership: Membership,
     pub recovery: RecoveryType,
     pub paths: Paths,
+    /// The uuid of its server group.
+    pub group: String,
+    pub network: Network,
 }
 
 impl Member {
@@ -50,6 +61,8 @@ impl Member {
             membership: Membership::Active,
             recovery: RecoveryType::None,
             paths,
+            group: FIRST_GROUP.to_owned(),
+            network: Network::default(),
         }
     }
 
@@ -82,6 +95,12 @@ impl Default for Paths {
         let path = || DEFAULT_PATH.to_owned();
         Self { data: path(), index: path(), analytics: vec![path()], eventing: path() }
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ServerGroup {
+    pub uuid: String,
+    pub name: String,
 }
 
 /// What the store says about the last rebalance or failover. `running` outlives an orchestrator that dies.
@@ -118,6 +137,11 @@ pub struct Config {
     pub reprovisioned: u32,
     /// Those that differ from their defaults.
     pub index_settings: serde_json::Map<String, serde_json::Value>,
+    pub security: serde_json::Map<String, serde_json::Value>,
+    pub tuning: Tuning,
+    /// Sorted by uuid.
+    pub groups: Vec<ServerGroup>,
+    pub access: Access,
 }
 
 impl Config {
@@ -142,6 +166,10 @@ impl Config {
             retry_rebalance: RetryRebalance::default(),
             reprovisioned: 0,
             index_settings: serde_json::Map::new(),
+            security: serde_json::Map::new(),
+            tuning: Tuning::default(),
+            groups: vec![ServerGroup { name: "Group 1".to_owned(), uuid: FIRST_GROUP.to_owned() }],
+            access: Access::default(),
         };
         (config.add_member(member), config)
     }
@@ -193,6 +221,11 @@ impl Config {
 
     pub fn update(&mut self, ids: &[MemberId], change: impl Fn(&mut Member)) {
         self.members.iter_mut().filter(|(id, _)| ids.contains(id)).for_each(|(_, member)| change(member));
+    }
+
+    /// The group with that uuid, or the first if none is named.
+    pub fn group(&self, uuid: Option<&str>) -> Option<&ServerGroup> {
+        self.groups.iter().find(|group| uuid.is_none_or(|uuid| group.uuid == uuid))
     }
 
     /// MiB per node.

@@ -1,4 +1,4 @@
-//! Cluster-wide settings that change how the orchestrator acts.
+//! Cluster-wide settings.
 
 use serde::{Deserialize, Serialize};
 
@@ -45,5 +45,20 @@ pub struct RetryRebalance {
 impl Default for RetryRebalance {
     fn default() -> Self {
         Self { enabled: false, after_time_period: 300, max_attempts: 1 }
+    }
+}
+
+/// Settings that are kept and shown. Only `replicas_min` has an effect.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tuning {
+    pub replicas_min: u64,
+    pub analytics_replicas: u64,
+    pub moves_per_node: u64,
+    pub send_stats: bool,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self { replicas_min: 0, analytics_replicas: 0, moves_per_node: 4, send_stats: false }
     }
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::World;
 use crate::api::{JoinRequest, QUORUM_LIMIT};
 use crate::cluster::Cluster;
-use crate::config::{Member, MemberId, Quotas, UNNAMED};
+use crate::config::{Member, MemberId, Network, Quotas, UNNAMED};
 use crate::env::Lookup;
 use crate::node::Phase;
 use crate::version::Level;
@@ -181,6 +181,14 @@ impl World {
                 "Operation temporarily cannot be performed possibly due to loss of quorum".to_owned();
             return Err(Refusal { after: after + QUORUM_LIMIT, status: 503, message });
         }
+        if let Some(uuid) = request.group.as_deref().filter(|uuid| cluster.config.group(Some(uuid)).is_none())
+        {
+            return Err(Refusal {
+                after,
+                status: 404,
+                message: format!("Could not find group with uuid: {uuid}"),
+            });
+        }
         if cluster.config.find(host).is_some() {
             return refuse(after, format!("Node already exists in cluster: {node}"));
         }
@@ -241,7 +249,7 @@ impl World {
         process.phase = Phase::Restarting { until };
         process.first_heartbeat_at = until + FIRST_HEARTBEAT;
         process.foreign_lease_until = if was.name == request.host { 0 } else { until + OWN_LEASE };
-        let entry = Member {
+        let mut entry = Member {
             services: request.services.clone(),
             membership: Membership::InactiveAdded,
             ..Member::new(request.host.clone(), process.version, was.paths, env)
@@ -255,6 +263,10 @@ impl World {
                 member.name = address.to_string();
             }
         });
+        entry.group = config.group(request.group.as_deref())?.uuid.clone();
+        // A joiner talks to its peers as the node that takes it in does.
+        entry.network =
+            Network { external: was.network.external, ..config.members.get(&receiver)?.network.clone() };
         let member = config.add_member(entry);
         cluster.processes.insert(member, process);
         let services = request.services.iter().map(|service| service.name().to_owned()).collect();

@@ -7,7 +7,7 @@ use crate::lab::{ALL, Lab, PASSWORD, host, otp};
 
 pub const EVERYTHING: &str = "kv,index,n1ql";
 
-fn cluster(version: &'static str, size: u8, replicas: Option<u8>) -> Lab {
+pub fn cluster(version: &'static str, size: u8, replicas: Option<u8>) -> Lab {
     let mut lab = Lab::new(7, version, Delays::default());
     lab.build(&(0..size).map(|node| (node, EVERYTHING)).collect::<Vec<_>>(), replicas);
     lab.world.take_happenings();

@@ -36,6 +36,56 @@ fn statuses(nodes: &Value) -> impl Iterator<Item = (String, Value)> {
     items(nodes).map(|node| (format!("status of {}", text(&node["otpNode"])), node["status"].clone()))
 }
 
+/// Most recordings are trimmed of these fields, and then say nothing about them.
+fn place(node: &Value) -> Facets {
+    node.get("serverGroup").map_or(Facets::new(), |_| pick(node, &["serverGroup", "alternateAddresses"]))
+}
+
+fn server_groups(body: &Value) -> Facets {
+    let nodes = |group: &Value| {
+        items(&group["nodes"]).map(|node| json!([node["otpNode"], node["serverGroup"]])).collect()
+    };
+    let groups = items(&body["groups"]).map(|group| (text(&group["name"]), nodes(group)));
+    Facets::from([("groups".into(), json!(groups.collect::<BTreeMap<_, Value>>()))])
+}
+
+/// Users, groups and roles come in no fixed order, and what is generated in them can only agree in length.
+fn unordered(value: &Value) -> Value {
+    match value {
+        Value::Array(list) => {
+            let mut list: Vec<_> = list.iter().map(unordered).collect();
+            list.sort_by_key(Value::to_string);
+            list.into()
+        }
+        Value::Object(object) => {
+            let field = |(key, value): (&String, &Value)| match key.as_str() {
+                "uuid" | "password_change_date" => (key.clone(), text(value).len().into()),
+                _ => (key.clone(), unordered(value)),
+            };
+            let mut object = Value::from_iter(object.iter().map(field));
+            object.sort_all_objects();
+            object
+        }
+        _ => value.clone(),
+    }
+}
+
+/// Every text, and how the last rebalance or failover ended, as far as the name of its reason.
+fn log(body: &Value) -> Facets {
+    let texts = || items(&body["list"]).map(|entry| text(&entry["text"]));
+    let is_outcome = |text: &&str| {
+        let rest = ["Rebalance ", "Failover ", "Graceful failover "]
+            .iter()
+            .find_map(|title| text.strip_prefix(title));
+        rest.is_some_and(|rest| {
+            ["completed", "exited", "stopped", "interrupted"].iter().any(|how| rest.starts_with(how))
+        })
+    };
+    let outcome = texts().filter(is_outcome).last().and_then(|text| text.split([',', '\n']).next());
+    let others = texts().filter(|text| !is_outcome(text)).map(|text| (unwrapped(text), true.into()));
+    others.chain(outcome.map(|outcome| ("last outcome".into(), outcome.into()))).collect()
+}
+
 fn pool(body: &Value) -> Facets {
     let member = |node: &Value| {
         let recovery = node["recoveryType"].as_str().unwrap_or("none");
@@ -44,6 +94,7 @@ fn pool(body: &Value) -> Facets {
     let mut facets = pick(body, &["rebalanceStatus", "balanced"]);
     facets.insert("members".into(), items(&body["nodes"]).map(member).collect());
     facets.extend(statuses(&body["nodes"]));
+    facets.extend(items(&body["nodes"]).flat_map(|node| prefixed(text(&node["otpNode"]), place(node))));
     facets.extend(fields(&body["counters"]).map(|(name, count)| (format!("{COUNTER}{name}"), count.clone())));
     facets
 }
@@ -89,7 +140,25 @@ fn document(path: &str, body: &Value) -> Facets {
     let one = |name: &str, value: Value| Facets::from([(name.to_owned(), value)]);
     match path {
         "/pools" => one("initialised", body["uuid"].is_string().into()),
-        "/pools/default" => pool(body),
+        "/pools/default" | "/pools/nodes" => pool(body),
+        "/pools/default/serverGroups" => server_groups(body),
+        "/pools/default/nodeServices" => {
+            pick(body, &["nodesExt", "clusterCapabilities", "clusterCapabilitiesVer"])
+        }
+        "/pools/default/currentRebalanceReport" => pick(body, &["is_rebalancing"]),
+        "/settings/security" => {
+            let field = |(name, value): (&String, &Value)| {
+                (
+                    name.clone(),
+                    value.get("supportedCipherSuites").map_or(value.clone(), |list| list.is_array().into()),
+                )
+            };
+            fields(body).map(field).collect()
+        }
+        "/settings/rbac/roles" => {
+            let role = |role| json!(pick(role, &["role", "bucket_name", "scope_name", "collection_name"]));
+            one("roles", unordered(&items(body).map(role).collect()))
+        }
         "/pools/default/tasks" => tasks(body),
         "/pools/default/rebalanceProgress" => one("progress", json!([body["status"], body["errorMessage"]])),
         "/pools/default/terseClusterInfo" => pick(body, &["orchestrator"]),
@@ -107,16 +176,21 @@ fn document(path: &str, body: &Value) -> Facets {
             let each = items(body).flat_map(|entry| prefixed(text(&entry["name"]), bucket(entry)));
             each.chain(one("buckets", items(body).count().into())).collect()
         }
-        "/nodes/self" => pick(body, &["otpNode", "services", "clusterCompatibility"]),
+        "/nodes/self" => pick(body, &["otpNode", "services", "clusterCompatibility"])
+            .into_iter()
+            .chain(place(body))
+            .collect(),
         "/nodeStatuses" => fields(body)
             .flat_map(|(node, entry)| {
                 prefixed(node, pick(entry, &["status", "gracefulFailoverPossible", "dataless"]))
             })
             .collect(),
         "/logs/rebalanceReport" => one("message", unwrapped(text(&body["completionMessage"])).into()),
-        "/logs" => items(&body["list"]).map(|entry| (unwrapped(text(&entry["text"])), true.into())).collect(),
+        "/logs" => log(body),
+        _ if path == "/whoami" || path.starts_with("/settings/rbac/") => one("whole", unordered(body)),
+        _ if path.ends_with("/scopes") => one("whole", body.clone()),
         _ if path.starts_with("/pools/default/buckets/") => bucket(body),
-        _ => fields(body).map(|(name, value)| (name.clone(), value.clone())).collect(),
+        _ => one("whole", body.clone()),
     }
 }
 

@@ -75,10 +75,11 @@ impl Lab {
         self.disks.insert(node, serde_json::from_str(&disk).unwrap());
     }
 
-    /// An empty password sends no credentials.
+    /// An empty password sends no credentials, and `user:password` those of another than the administrator.
     pub fn send(&mut self, node: u8, method: &str, target: &str, form: &str, password: &str) -> RequestId {
-        let auth = (!password.is_empty())
-            .then(|| Credentials { user: "Administrator".into(), password: password.into() });
+        let (user, password) = password.split_once(':').unwrap_or(("Administrator", password));
+        let auth =
+            (!password.is_empty()).then(|| Credentials { user: user.into(), password: password.into() });
         let request = Request { method: method.into(), target: target.into(), auth, body: form.into() };
         self.sent += 1;
         self.world.request(self.ids[&node], request)

@@ -1,5 +1,6 @@
 //! The simulator, held against recordings of the real server and against its own promises.
 
+mod administration;
 mod claims;
 mod facets;
 mod histories;

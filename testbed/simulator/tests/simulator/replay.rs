@@ -23,6 +23,8 @@ const BLOCKING: f64 = 5.0;
 #[derive(Deserialize, Default)]
 #[serde(default, deny_unknown_fields)]
 struct Line {
+    #[serde(skip)]
+    number: usize,
     t: f64,
     elapsed: f64,
     /// Something done to `nodes` rather than a request.
@@ -31,9 +33,12 @@ struct Line {
     node: u8,
     method: Option<String>,
     path: String,
+    /// The body. Here and in the path, `{rev}` and `{NAME}` stand for what the last list of server groups gave.
     form: String,
     password: Option<String>,
     poll: bool,
+    /// Only the path is kept: the exchange counts as one that does not agree.
+    unchecked: bool,
     status: Option<u16>,
     json: Option<Value>,
     text: String,
@@ -69,9 +74,9 @@ fn answer(reply: Option<Reply>) -> (u16, Value) {
     }
 }
 
-/// A place where the simulator knowingly differs: the recording, the seconds into it, the start of the
-/// facet's name, and why.
-pub type Difference = (&'static str, std::ops::RangeInclusive<f64>, &'static str, &'static str);
+/// A place where the simulator knowingly differs: the recording, the seconds into it, how many exchanges
+/// differ there, the start of the facet's name (or of several, with `|` between), and why.
+pub type Difference = (&'static str, std::ops::RangeInclusive<f64>, usize, &'static str, &'static str);
 
 #[derive(Default)]
 struct History {
@@ -82,21 +87,35 @@ struct History {
 
 struct Replay<'a> {
     lab: &'a mut Lab,
-
     histories: BTreeMap<Channel, History>,
     /// Recorded counters include earlier history: by how much each is ahead of the simulator's.
     counter_leads: Option<BTreeMap<String, i64>>,
     rebalance_id: String,
     known: Vec<&'a Difference>,
-    used: BTreeSet<usize>,
+    /// For each known difference, the numbers of the lines that it excused.
+    used: BTreeMap<usize, BTreeSet<usize>>,
+    placeholders: BTreeMap<String, String>,
     complaints: Vec<String>,
 }
 
-/// Returns every disagreement that is not among the `known`, and every known one that did not occur.
-pub fn play(lab: &mut Lab, name: &str, known: &[Difference]) -> Vec<String> {
+fn load(name: &str) -> Vec<Line> {
     let file = format!("{}/tests/recordings/{name}.jsonl", env!("CARGO_MANIFEST_DIR"));
     let text = std::fs::read_to_string(file).unwrap();
-    let lines: Vec<Line> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    text.lines()
+        .enumerate()
+        .map(|(number, line)| Line { number, ..serde_json::from_str(line).unwrap() })
+        .collect()
+}
+
+/// The path of every exchange of a recording, and whether the replay compares it.
+pub fn exchanges(name: &str) -> impl Iterator<Item = (String, bool)> + use<> {
+    load(name).into_iter().filter(|line| line.event.is_none()).map(|line| (line.path, !line.unchecked))
+}
+
+/// Returns every disagreement that is not among the `known`, and every known one that is miscounted.
+pub fn play(lab: &mut Lab, name: &str, known: &[Difference]) -> Vec<String> {
+    let mut lines = load(name);
+    lines.retain(|line| !line.unchecked);
     let reads = lines.iter().filter(|line| line.event.is_none() && !line.is_call());
     let mut replay = Replay {
         lab,
@@ -104,12 +123,15 @@ pub fn play(lab: &mut Lab, name: &str, known: &[Difference]) -> Vec<String> {
         counter_leads: None,
         rebalance_id: String::new(),
         known: known.iter().filter(|difference| difference.0 == name).collect(),
-        used: BTreeSet::new(),
+        used: BTreeMap::new(),
+        placeholders: BTreeMap::new(),
         complaints: Vec::new(),
     };
     replay.run(&lines);
-    let stale = replay.known.iter().enumerate().filter(|(index, _)| !replay.used.contains(index));
-    let stale = stale.map(|(_, difference)| format!("no longer differs: {difference:?}"));
+    let stale = replay.known.iter().enumerate().filter_map(|(index, difference)| {
+        let count = replay.used.get(&index).map_or(0, BTreeSet::len);
+        (count != difference.2).then(|| format!("{count} exchanges differ at {difference:?}"))
+    });
     replay.complaints.iter().cloned().chain(stale).map(|complaint| format!("{name}: {complaint}")).collect()
 }
 
@@ -192,6 +214,7 @@ impl Replay<'_> {
                 lab.world.inject(ALL, failure);
             }
             "heal" => lab.world.clear_faults(ALL),
+            "rebalanceOut" => _ = lab.start_rebalance(0, nodes),
             "rebalance" => _ = lab.rebalance(0, &[]),
             _ => nodes.iter().for_each(|node| apply_to_node(lab, event, *node)),
         }
@@ -200,7 +223,28 @@ impl Replay<'_> {
     fn send(&mut self, line: &Line) -> RequestId {
         let (node, path, password) = line.channel();
         let path = path.replace("/ID", &format!("/{}", self.rebalance_id));
-        self.lab.send(node, line.method.as_deref().unwrap_or("GET"), &path, &line.form, &password)
+        let fill = |text: &str| {
+            self.placeholders.iter().fold(text.to_owned(), |text, (name, id)| text.replace(name, id))
+        };
+        self.lab.send(
+            node,
+            line.method.as_deref().unwrap_or("GET"),
+            &fill(&path),
+            &fill(&line.form),
+            &password,
+        )
+    }
+
+    /// Notes the generated ids that later calls quote, as the recording's client did.
+    fn note_server_groups(&mut self, line: &Line) {
+        let list = self.read(&line.channel()).1;
+        let last = |uri: &Value| uri.as_str().unwrap().rsplit(['/', '=']).next().unwrap().to_owned();
+        self.placeholders.insert("{rev}".into(), last(&list["uri"]));
+        for group in list["groups"].as_array().unwrap() {
+            self.placeholders
+                .entry(format!("{{{}}}", group["name"].as_str().unwrap()))
+                .or_insert(last(&group["uri"]));
+        }
     }
 
     fn finish(&mut self, line: &Line, (request, sent_at): (RequestId, Millis)) {
@@ -241,6 +285,9 @@ impl Replay<'_> {
         }
         if line.path == "/pools/default" && status == 200 {
             self.observe_counters(line, &counters, lines);
+        }
+        if line.path == "/pools/default/serverGroups" {
+            self.note_server_groups(line);
         }
         if let Some(shape) = &line.shape {
             let ours = self.read(&line.channel()).1;
@@ -289,8 +336,14 @@ impl Replay<'_> {
     }
 
     fn excuse(&mut self, line: &Line, facet: &str) -> bool {
-        let covers = |(_, times, name, _): &&Difference| times.contains(&line.t) && facet.starts_with(name);
-        self.known.iter().position(covers).inspect(|index| _ = self.used.insert(*index)).is_some()
+        let covers = |(_, times, _, names, _): &&Difference| {
+            times.contains(&line.t) && names.split('|').any(|name| facet.starts_with(name))
+        };
+        self.known
+            .iter()
+            .position(covers)
+            .inspect(|index| _ = self.used.entry(*index).or_default().insert(line.number))
+            .is_some()
     }
 
     fn complain(&mut self, line: &Line, facet: &str, recorded: &Value, ours: &Value) {

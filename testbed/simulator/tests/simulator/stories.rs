@@ -3,7 +3,7 @@
 use ballast_simulator::{Delays, Fault, Millis};
 
 use crate::lab::{ALL, Lab, otp};
-use crate::replay::{Difference, play};
+use crate::replay::{Difference, exchanges, play};
 
 const KV: &str = "kv";
 const INDEX: &str = "index,n1ql";
@@ -12,18 +12,53 @@ const RACE: &str = "one failover of a healthy node was counted as incomplete, an
 
 #[rustfmt::skip]
 const KNOWN_DIFFERENCES: &[Difference] = &[
-    ("add-node", 3.9..=4.0, "answer", "the short name resolved on the recording machine; here it does not"),
-    ("auto-failover-network-cut", 88.4..=88.5, "", "a reconnected node catches up at once, not in 0.6 s"),
-    ("auto-failover-two-together-no-bucket", 4.7..=4.8, "status", "the kills were noted after the second one"),
-    ("ejected-node", 0.7..=0.8, "members", "an ejected node closes its port at once, not after 0.1 s"),
-    ("failover-hard-full-recovery", 13.0..=23.0, "counter failover_complete", RACE),
-    ("failover-hard-full-recovery", 13.0..=23.0, "counter failover_incomplete", RACE),
-    ("init-cluster-init", 0.6..=0.6, "", "anonymous access ends at once; the real server's cache let one more in"),
-    ("node-restart", 0.0..=0.1, "answer", "the kill was noted 0.3 s after it began"),
-    ("quorum-lost-unsafe-failover", 158.0..=194.0, "answer", "a forced-out node gives no sporadic 500s"),
-    ("two-nodes-one-dead", 36.0..=37.0, "duration", "no quorum is always found out in 15 s; here it took 23 s"),
-    ("two-nodes-one-dead", 75.0..=76.0, "duration", "unsafe failover takes 1 s, as in the other two recordings, not 15 s"),
+    ("add-node", 3.9..=4.0, 1, "answer", "the short name resolved on the recording machine; here it does not"),
+    ("auto-failover-network-cut", 88.4..=88.5, 1, "", "a reconnected node catches up at once, not in 0.6 s"),
+    ("auto-failover-two-together-no-bucket", 4.7..=4.8, 1, "status", "the kills were noted after the second one"),
+    ("ejected-node", 0.7..=0.8, 1, "members", "an ejected node closes its port at once, not after 0.1 s"),
+    ("failover-hard-full-recovery", 13.0..=23.0, 10, "counter failover_complete|counter failover_incomplete", RACE),
+    ("init-cluster-init", 0.6..=0.6, 1, "", "anonymous access ends at once; the real server's cache let one more in"),
+    ("node-restart", 0.0..=0.1, 1, "answer", "the kill was noted 0.3 s after it began"),
+    ("quorum-lost-unsafe-failover", 158.0..=194.0, 3, "answer", "a forced-out node gives no sporadic 500s"),
+    ("two-nodes-one-dead", 36.0..=37.0, 1, "duration", "no quorum is always found out in 15 s; here it took 23 s"),
+    ("two-nodes-one-dead", 75.0..=76.0, 1, "duration", "unsafe failover takes 1 s, as in the other two recordings, not 15 s"),
 ];
+
+/// The exchanges that are not compared: how their paths start, how many there are, and why.
+#[rustfmt::skip]
+const UNCHECKED: &[(&str, usize, &str)] = &[
+    ("/logs", 2, "these two listings hold only notices of nodes starting, which are not logged here"),
+    ("/node/controller/doJoinCluster", 2, "not modelled; the join that succeeds is replayed as addNode"),
+    ("/pools/default?", 5, "long polls with a real etag have a test of their own"),
+    ("/poolsStreaming/|/pools/default/nodeServicesStreaming", 3, "a response cannot be a stream"),
+    ("/pools/default/b/|/pools/default/buckets/default/nodes", 3, "bucket documents for data clients are not modelled"),
+    ("/pools/default/terseClusterInfo?all=true", 1, "the long form is not modelled"),
+    ("/pools/default/trustedCAs|/pools/default/certificates", 2, "certificates are not modelled"),
+    ("/settings/|/internalSettings", 11, "alerts, query, views, audit, passwords, LDAP, logs, metrics, licence, internals"),
+    ("/", 1, "there is no web console"),
+];
+
+/// Each story checks the counts of its known differences, so this sum is what the replay finds.
+fn check_agreement(recordings: &[&str]) {
+    let all: Vec<_> = recordings.iter().flat_map(|name| exchanges(&name.replace('_', "-"))).collect();
+    let mut counts = vec![0; UNCHECKED.len()];
+    for (path, _) in all.iter().filter(|(_, compared)| !compared) {
+        let covers =
+            |(starts, ..): &(&str, usize, &str)| starts.split('|').any(|start| path.starts_with(start));
+        counts[UNCHECKED.iter().position(covers).unwrap()] += 1;
+    }
+    assert_eq!(counts, UNCHECKED.iter().map(|(_, count, _)| *count).collect::<Vec<_>>());
+    let (unchecked, differing): (usize, usize) =
+        (counts.iter().sum(), KNOWN_DIFFERENCES.iter().map(|known| known.2).sum());
+    let agreeing = all.len() - unchecked - differing;
+    println!("{agreeing} of {} exchanges agree", all.len());
+    println!("{differing} differ:");
+    KNOWN_DIFFERENCES.iter().for_each(|(name, _, count, _, why)| println!("{count:4} {name}: {why}"));
+    println!("{unchecked} are not compared:");
+    UNCHECKED.iter().for_each(|(paths, count, why)| println!("{count:4} {paths}: {why}"));
+    assert_eq!(all.len(), 1_368);
+    assert!(agreeing * 100 >= all.len() * 95);
+}
 
 struct Story(Lab);
 
@@ -68,6 +103,14 @@ impl Story {
         self.then(|lab| lab.world.inject(ALL, Fault::SlowRebalance { extra }))
     }
 
+    /// Earlier scenarios on the recorded cluster had raised the uid of the bucket's manifest.
+    fn with_manifest(self, uid: u8) -> Self {
+        self.then(|lab| {
+            (1..uid)
+                .for_each(|n| _ = lab.post(0, "/pools/default/buckets/default/scopes", &format!("name=s{n}")))
+        })
+    }
+
     fn at_full_speed(self) -> Self {
         self.then(|lab| lab.world.clear_faults(ALL))
     }
@@ -83,6 +126,11 @@ impl Story {
 macro_rules! recordings {
     ($($name:ident: $story:expr;)*) => {
         $(#[test] fn $name() { $story.plays(&stringify!($name).replace('_', "-")); })*
+
+        #[test]
+        fn at_least_95_percent_of_all_exchanges_agree() {
+            check_agreement(&[$(stringify!($name)),*]);
+        }
 
         #[test]
         fn every_recording_is_played() {
@@ -122,11 +170,12 @@ recordings! {
     });
     rebalance_in: data(&[0, 1, 2], Some(1), &[3]);
     rebalance_swap: data(&[0, 1, 2, 3], Some(1), &[4]);
-    rebalance_while_running: data(&[0, 1, 2, 3], Some(1), &[4]).slow(8_000);
+    rebalance_while_running: data(&[0, 1, 2, 3], Some(1), &[4]).with_manifest(7).slow(8_000);
     rebalance_stop: data(&[0, 1, 2, 3], Some(1), &[4]);
     rebalance_node_killed: data(&[0, 1, 2], Some(1), &[4]).then(name_spare).slow(16_000);
     rebalance_dead_node:
-        data(&[0, 1, 2], Some(1), &[4]).then(name_spare).slow(16_000).plays("rebalance-node-killed").at_full_speed();
+        data(&[0, 1, 2], Some(1), &[4]).then(name_spare).slow(16_000).plays("rebalance-node-killed").at_full_speed()
+            .with_manifest(8);
     rebalance_not_ready: data(&[0, 1, 2], Some(1), &[4]);
     rebalance_service_failure: four_nodes();
 
@@ -161,6 +210,11 @@ recordings! {
 
     buckets: data(&[0, 1, 2], None, &[]);
     bucket_1024_vbuckets: data(&[0, 1], None, &[2]).then(|lab| lab.world.set_vbuckets(1024));
+    collections: data(&[0, 1, 2], Some(1), &[]);
+
+    rbac: four_nodes();
+    server_groups: four_nodes();
+    alternate_addresses: four_nodes().plays("server-groups").then(|lab| _ = lab.rebalance(0, &[]));
 }
 
 #[test]
