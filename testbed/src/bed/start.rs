@@ -64,7 +64,7 @@ async fn assemble(mut options: Options, tasks: Tasks) -> Result<Arc<Parts>> {
     )?;
 
     let client = &kubernetes.client;
-    let servers = Servers::start(options.speed, &tasks);
+    let servers = Servers::start(options.speed, &tasks)?;
     let (pods, objects) = (Cache::start(client, &tasks), Objects::start(client, &tasks));
     let dns = Dns::start(
         pods.clone(),

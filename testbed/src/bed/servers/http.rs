@@ -1,4 +1,4 @@
-//! Port 8091 of every simulated node.
+//! Ports 8091 and 18091 of every simulated node.
 
 use std::collections::HashMap;
 use std::io;
@@ -14,13 +14,16 @@ use hyper::body::Incoming;
 use hyper::header::{AUTHORIZATION, CONTENT_TYPE};
 use hyper::server::conn::http1;
 use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
+use tokio_rustls::TlsAcceptor;
 
 use super::Servers;
 
 const PORT: u16 = 8091;
+const TLS_PORT: u16 = 18091;
 const BODY_BYTES_MAX: usize = 20 << 20;
 
 /// The way in to one node.
@@ -37,18 +40,24 @@ pub enum PortChange {
 }
 
 /// Opens and closes the ports strictly in order, since a restarted server has its predecessor's address.
-pub async fn keep_ports(servers: Servers, mut changes: mpsc::UnboundedReceiver<PortChange>) -> Result<()> {
+pub async fn keep_ports(
+    servers: Servers,
+    tls: TlsAcceptor,
+    mut changes: mpsc::UnboundedReceiver<PortChange>,
+) -> Result<()> {
     let mut listeners = HashMap::new();
     while let Some(change) = changes.recv().await {
         match change {
             PortChange::Open(door) => {
-                let listener = TcpListener::bind((door.address, PORT)).await;
-                let listener =
-                    listener.with_context(|| format!("cannot listen on {}:{PORT}", door.address))?;
                 let mut accepting = JoinSet::new();
-                let node = door.node;
-                accepting.spawn(accept(servers.clone(), listener, door));
-                listeners.insert(node, accepting);
+                // TLS first, so that whoever finds the plain port open can count on both.
+                for (port, tls) in [(TLS_PORT, Some(tls.clone())), (PORT, None)] {
+                    let listener = TcpListener::bind((door.address, port)).await;
+                    let listener =
+                        listener.with_context(|| format!("cannot listen on {}:{port}", door.address))?;
+                    accepting.spawn(accept(servers.clone(), listener, tls, door.clone()));
+                }
+                listeners.insert(door.node, accepting);
             }
             PortChange::Close(node) => {
                 if let Some(mut accepting) = listeners.remove(&node) {
@@ -60,17 +69,47 @@ pub async fn keep_ports(servers: Servers, mut changes: mpsc::UnboundedReceiver<P
     Ok(())
 }
 
-async fn accept(servers: Servers, mut listener: TcpListener, door: Door) {
+async fn accept(servers: Servers, mut listener: TcpListener, tls: Option<TlsAcceptor>, door: Door) {
     // Dropped with this task, which tells the connections that the port has closed.
     let open = watch::Sender::new(());
     loop {
         let (stream, _) = axum::serve::Listener::accept(&mut listener).await;
-        tokio::spawn(converse(servers.clone(), stream, door.clone(), open.subscribe()));
+        let _ = stream.set_nodelay(true);
+        let (servers, door, open) = (servers.clone(), door.clone(), open.subscribe());
+        match tls.clone() {
+            Some(tls) => tokio::spawn(shake_hands(servers, stream, tls, door, open)),
+            None => tokio::spawn(converse(servers, stream, door, open)),
+        };
     }
 }
 
-async fn converse(servers: Servers, stream: TcpStream, door: Door, mut open: watch::Receiver<()>) {
-    let _ = stream.set_nodelay(true);
+async fn shake_hands(
+    servers: Servers,
+    stream: TcpStream,
+    tls: TlsAcceptor,
+    mut door: Door,
+    mut open: watch::Receiver<()>,
+) {
+    // A node that is silent does not answer a handshake either.
+    let handshake = async {
+        door.passable.wait_for(|passable| *passable).await.ok()?;
+        tls.accept(stream).await.ok()
+    };
+    let stream = tokio::select! {
+        stream = handshake => stream,
+        _ = open.changed() => None,
+    };
+    if let Some(stream) = stream {
+        converse(servers, stream, door, open).await;
+    }
+}
+
+async fn converse(
+    servers: Servers,
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    door: Door,
+    mut open: watch::Receiver<()>,
+) {
     // An error from the service makes hyper close the connection without a response.
     let service = hyper::service::service_fn(move |request| {
         let (servers, door) = (servers.clone(), door.clone());

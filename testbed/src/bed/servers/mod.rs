@@ -4,6 +4,9 @@ mod faults;
 mod feed;
 mod http;
 mod state;
+#[cfg(test)]
+mod tests;
+mod tls;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -33,7 +36,7 @@ struct Shared {
 }
 
 impl Servers {
-    pub fn start(speed: f64, tasks: &Tasks) -> Self {
+    pub fn start(speed: f64, tasks: &Tasks) -> Result<Self> {
         let epoch = jiff::Timestamp::now().as_millisecond().unsigned_abs();
         let mut world = World::new(epoch, Delays::default());
         world.set_epoch(epoch);
@@ -42,8 +45,8 @@ impl Servers {
         let servers =
             Self(Arc::new(Shared { state, began: Instant::now(), speed, disturbed: Notify::new() }));
         tasks.spawn("simulated clock", servers.clone().keep_time());
-        tasks.spawn("simulated network", http::keep_ports(servers.clone(), port_changes));
-        servers
+        tasks.spawn("simulated network", http::keep_ports(servers.clone(), tls::acceptor()?, port_changes));
+        Ok(servers)
     }
 
     async fn keep_time(self) -> Result<()> {
