@@ -23,13 +23,14 @@ mod truth;
 mod version;
 mod world;
 
+pub use cluster::IndexRefusal;
 pub use delays::Delays;
 pub use fault::{Fault, Times};
 pub use http::{Credentials, Reply, Request, RequestId, Response};
 pub use node::{Disk, NodeConfig, NodeId};
 pub use truth::{
-    BucketTruth, ClusterTruth, Event, Happening, MemberTruth, Membership, Operation, Outcome, RecoveryType,
-    Status,
+    BucketTruth, ClusterTruth, Event, Happening, IndexTruth, MemberTruth, Membership, Operation, Outcome,
+    RecoveryType, Status,
 };
 pub use version::{UnknownVersion, Version};
 pub use world::World;

@@ -87,6 +87,19 @@ pub struct BucketTruth {
     pub vbuckets: u32,
     /// How many vBuckets have lost their last copy since the bucket was created. Never falls.
     pub vbuckets_lost: u32,
+    pub indexes: Vec<IndexTruth>,
+    /// The names of the indexes that have lost their last copy since the bucket was created. Never shrinks.
+    pub indexes_lost: Vec<String>,
+}
+
+/// One index that has at least one copy.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct IndexTruth {
+    pub name: String,
+    /// How many copies it should have beyond the first.
+    pub replicas: usize,
+    /// Where the copies that it does have are.
+    pub nodes: Vec<String>,
 }
 
 /// How a rebalance ended.

@@ -11,6 +11,7 @@ mod buckets;
 mod collections;
 mod failover;
 mod form;
+mod indexes;
 mod init;
 mod network;
 mod nodes;

@@ -185,8 +185,3 @@ pub fn services(x: &mut Exchange) -> Answer {
     }
     ok(body)
 }
-
-/// No index can be created here, so there is none.
-pub fn index_status(_: &mut Exchange) -> Answer {
-    ok(json!({ "indexes": [], "version": 0, "warnings": [] }))
-}

@@ -1,8 +1,8 @@
 //! Which handler answers which call.
 
 use super::{
-    Answer, Exchange, add_node, bucket_view, buckets, collections, failover, init, network, nodes, pools,
-    rebalance, security, server_groups, settings, tasks, tuning, users,
+    Answer, Exchange, add_node, bucket_view, buckets, collections, failover, indexes, init, network, nodes,
+    pools, rebalance, security, server_groups, settings, tasks, tuning, users,
 };
 use crate::version::Level;
 
@@ -22,7 +22,7 @@ pub fn route(method: &str, path: &[&str], release: Level) -> Option<Handler> {
         ("GET", ["versions"]) => pools::versions,
         ("GET", ["nodes", _]) => nodes::one,
         ("GET", ["nodeStatuses"]) => nodes::statuses,
-        ("GET", ["indexStatus"]) => nodes::index_status,
+        ("GET", ["indexStatus"]) => indexes::status,
 
         ("POST", ["clusterInit"]) if release > Level::V7_0 => init::cluster_init,
         ("POST", ["nodeInit"]) => init::node_init,

@@ -96,8 +96,30 @@ impl Cluster {
         } else if let Some(reason) = self.objection(&members) {
             self.report_once(env, format!("Could not automatically fail over nodes ({nodes}). {reason}"));
         } else if self.holds_leases(env) {
-            self.start_failover(Failover { members, automatic: true, allow_unsafe: false }, None, env);
+            let members = self.pass_index_check(members, &down, env);
+            if !members.is_empty() {
+                self.start_failover(Failover { members, automatic: true, allow_unsafe: false }, None, env);
+            }
         }
+    }
+
+    fn pass_index_check(
+        &mut self,
+        mut members: Vec<MemberId>,
+        down: &[MemberId],
+        env: &Env,
+    ) -> Vec<MemberId> {
+        members.retain(|member| {
+            let Some(reason) = self.index_objection(*member, down) else { return true };
+            let node = erlang::otp(&self.config.names(&[*member]).concat());
+            let text = format!(
+                "Could not automatically fail over node ('{node}') due to operation being unsafe for service \
+                 index. {reason}"
+            );
+            self.report_once(env, text);
+            false
+        });
+        members
     }
 
     /// Those that leave enough nodes of their services behind, data nodes first.

@@ -114,6 +114,7 @@ impl Cluster {
         let complete = self.config.buckets.iter().all(updated);
         let config = self.edit();
         config.count(if complete { "failover_complete" } else { "failover_incomplete" });
+        config.fail_over_indexes(&members);
         config.update(&members, |member| {
             member.membership = Membership::InactiveFailed;
             member.recovery = RecoveryType::None;

@@ -7,6 +7,7 @@ mod auto_failover;
 mod election;
 mod failover;
 mod health;
+mod indexes;
 mod janitor;
 mod job;
 mod life;
@@ -20,6 +21,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 pub use election::Leader;
 pub use failover::Failover;
+pub use indexes::IndexRefusal;
 pub use job::Job;
 pub use life::Departure;
 pub use log::Report;

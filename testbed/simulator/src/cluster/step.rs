@@ -268,6 +268,9 @@ impl Cluster {
         if hangs || !env.due(since + env.delays.service_rebalance) {
             return Poll::Pending;
         }
+        if service == Service::Index && self.config.buckets.iter().any(|bucket| !bucket.indexes.is_empty()) {
+            self.edit().rebalance_indexes(keep);
+        }
         if running != keep {
             let config = self.edit();
             config.update(&running, |member: &mut Member| _ = member.serving.remove(&service));

@@ -1,8 +1,8 @@
 //! A cluster as it really is.
 
 use super::{Cluster, Leader};
-use crate::config::{Bucket, BucketKind};
-use crate::{BucketTruth, ClusterTruth, MemberTruth, Millis};
+use crate::config::{Bucket, BucketKind, Config, Index};
+use crate::{BucketTruth, ClusterTruth, IndexTruth, MemberTruth, Millis};
 
 impl Cluster {
     /// Whether this is a cluster in its own right: initialised, and not a removed node's memory of one.
@@ -31,17 +31,24 @@ impl Cluster {
             running: self.job.as_ref().map(|job| job.kind),
             balanced: self.is_balanced(),
             counters: self.config.counters.clone(),
-            buckets: self.config.buckets.iter().map(bucket_truth).collect(),
+            buckets: self.config.buckets.iter().map(|bucket| bucket_truth(&self.config, bucket)).collect(),
         }
     }
 }
 
-fn bucket_truth(bucket: &Bucket) -> BucketTruth {
+fn bucket_truth(config: &Config, bucket: &Bucket) -> BucketTruth {
+    let index = |index: &Index| IndexTruth {
+        name: index.name.clone(),
+        replicas: index.copies.len() - 1,
+        nodes: config.names(&index.holders()),
+    };
     let mapped = bucket.settings.kind != BucketKind::Memcached;
     BucketTruth {
         name: bucket.name.clone(),
         replicas: bucket.settings.replicas,
         vbuckets: if mapped { bucket.settings.vbuckets.into() } else { 0 },
         vbuckets_lost: bucket.vbuckets_lost,
+        indexes: bucket.indexes.iter().map(index).collect(),
+        indexes_lost: bucket.indexes_lost.clone(),
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Manifest, MemberId, VbucketMap};
+use super::{Index, Manifest, MemberId, VbucketMap};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum BucketKind {
@@ -48,6 +48,8 @@ pub struct Bucket {
     pub emptied: Vec<MemberId>,
     pub vbuckets_lost: u32,
     pub manifest: Manifest,
+    pub indexes: Vec<Index>,
+    pub indexes_lost: Vec<String>,
 }
 
 impl Bucket {
@@ -64,6 +66,8 @@ impl Bucket {
             emptied: Vec::new(),
             vbuckets_lost: 0,
             manifest,
+            indexes: Vec::new(),
+            indexes_lost: Vec::new(),
         }
     }
 

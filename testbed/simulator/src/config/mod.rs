@@ -2,6 +2,7 @@
 
 mod access;
 mod bucket;
+mod index;
 mod manifest;
 mod network;
 mod service;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use access::{ANY, Access, Login, ROLES, Role, User, UserGroup};
 pub use bucket::{Bucket, BucketKind, BucketSettings};
+pub use index::Index;
 pub use manifest::{Collection, DEFAULT, Manifest, SYSTEM, Scope};
 pub use network::{AlternateAddress, Listener, Network};
 pub use service::{Quotas, Service, Services};

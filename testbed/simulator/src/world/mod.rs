@@ -12,7 +12,8 @@ use crate::config::MemberId;
 use crate::env::Env;
 use crate::node::{Process, Saved};
 use crate::{
-    ClusterTruth, Delays, Disk, Fault, Happening, Millis, NodeConfig, NodeId, Reply, Request, RequestId,
+    ClusterTruth, Delays, Disk, Fault, Happening, IndexRefusal, Millis, NodeConfig, NodeId, Reply, Request,
+    RequestId,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -190,6 +191,21 @@ impl World {
     /// Removes the faults that were injected with this target.
     pub fn clear_faults(&mut self, target: &str) {
         self.env.faults.clear(target);
+    }
+
+    /// Creates an index with `replicas` copies beyond the first in the cluster of `node`, as an application would
+    /// through the query service. It is ready at once.
+    pub fn create_index(
+        &mut self,
+        node: NodeId,
+        bucket: &str,
+        name: &str,
+        replicas: u8,
+    ) -> Result<(), IndexRefusal> {
+        let (cluster, _, env) = self.touch(node).ok_or(IndexRefusal::NodeIsDead)?;
+        let outcome = cluster.create_index(bucket, name, replicas, env);
+        self.run();
+        outcome
     }
 
     /// Every initialised cluster as it really is.

@@ -4,6 +4,7 @@ mod administration;
 mod claims;
 mod facets;
 mod histories;
+mod indexes;
 mod lab;
 mod replay;
 mod stories;
