@@ -14,7 +14,7 @@ const MEMBERSHIP_PROBE: Millis = 10_000;
 /// A process that is no longer part of its cluster.
 pub enum Departure {
     /// It knows, and starts again uninitialised. It keeps its name and paths.
-    Reset { process: Process, was: Member },
+    Reset { process: Process, was: Box<Member> },
     /// It does not know, and goes on with the configuration that it had.
     Unaware { process: Process, saved: Box<Saved> },
 }
@@ -65,7 +65,7 @@ impl Cluster {
         if let (Some(was), Some(process)) =
             (self.config.members.get(&member).cloned(), self.detach(member, env))
         {
-            self.departures.push(Departure::Reset { process, was });
+            self.departures.push(Departure::Reset { process, was: Box::new(was) });
         }
         self.dissolve_if_alone();
     }

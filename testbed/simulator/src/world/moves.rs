@@ -61,7 +61,7 @@ impl World {
         match departure {
             Departure::Reset { mut process, was } => {
                 process.phase = Phase::Restarting { until: self.env.now + self.env.delays.reset };
-                self.start_alone(process, Some(was));
+                self.start_alone(process, Some(*was));
             }
             Departure::Unaware { process, saved } => self.house(process, *saved, Some(Ghost::default())),
         }
