@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use futures::TryStreamExt;
 use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
-use kube::api::{DynamicObject, ListParams, WatchEvent, WatchParams};
+use kube::api::{DynamicObject, ListParams, PostParams, WatchEvent, WatchParams};
 use serde::Serialize;
 use serde_json::{from_value, json};
 
@@ -37,6 +37,7 @@ struct Figure {
     value: f64,
     unit: &'static str,
     target: f64,
+    /// By every run.
     met: bool,
     min: f64,
     max: f64,
@@ -47,7 +48,7 @@ impl Figure {
     fn of(name: &'static str, mut times: [Duration; RUNS]) -> Self {
         times.sort();
         let [min, value, max] = [0, RUNS / 2, RUNS - 1].map(|place| times[place].as_millis() as f64 / 1000.0);
-        Self { name, value, unit: "s", target: TARGET_S, met: value < TARGET_S, min, max, runs: RUNS }
+        Self { name, value, unit: "s", target: TARGET_S, met: max < TARGET_S, min, max, runs: RUNS }
     }
 }
 
@@ -85,6 +86,8 @@ async fn react(bed: &Bed) -> Result<[Figure; 2]> {
     let names: [_; RUNS] = std::array::from_fn(|run| format!("bench-{run}"));
     let (mut first_pods, mut recreations) = ([Duration::ZERO; RUNS], [Duration::ZERO; RUNS]);
 
+    // The API server holds a create for 2 s if its CRD is under 2 s old, which is no time of Ballast's.
+    clusters.create(&PostParams { dry_run: true, ..Default::default() }, &cluster("warm-up")?).await?;
     for (name, time) in names.iter().zip(&mut first_pods) {
         let (manifest, label) = (cluster(name)?, format!("couchbase_cluster={name}"));
         *time = until_created(&pods, &label, clusters.create(&Default::default(), &manifest)).await?;
@@ -144,9 +147,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_figure_is_the_median_and_misses_a_target_that_it_reaches() {
+    fn a_figure_is_the_median_and_one_slow_run_misses_the_target() {
         let Figure { value, min, max, met, .. } =
-            Figure::of("x", [3000, 10, 1000, 20, 2000].map(Duration::from_millis));
-        assert_eq!((value, min, max, met), (1.0, 0.01, 3.0, false));
+            Figure::of("x", [1000, 10, 30, 20, 40].map(Duration::from_millis));
+        assert_eq!((value, min, max, met), (0.03, 0.01, 1.0, false));
     }
 }
