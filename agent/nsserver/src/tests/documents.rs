@@ -195,3 +195,70 @@ fn values_read_back_as_they_are_written() {
     );
     assert_eq!(pool("pool of an orphan").settings["memoryQuota"], "512");
 }
+
+/// What the polls of one recorded rebalance come to: each change of activity, and the counters' rise at the end.
+fn course_of(scenario: &str) -> (Vec<Activity>, RebalanceCounters) {
+    let lines = include_str!("rebalances-7.6.8.jsonl").lines();
+    let polls = lines.map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let (mut pools, mut task, mut activities) = (Vec::new(), None, Vec::new());
+    for poll in polls.filter(|poll| poll["scenario"] == scenario) {
+        match poll["tasks"].as_array() {
+            Some(tasks) => task = Some(Task::find(tasks).unwrap()),
+            None => pools.push(Pool::parse(&poll["pool"], &naming()).unwrap()),
+        }
+        activities.extend(task.as_ref().zip(pools.last()).map(|(task, pool)| task.activity(pool)));
+    }
+    activities.dedup();
+    let (first, last) = (pools[0].counters, pools[pools.len() - 1].counters);
+    let rise = RebalanceCounters {
+        started: last.started - first.started,
+        succeeded: last.succeeded - first.succeeded,
+        failed: last.failed - first.failed,
+        stopped: last.stopped - first.stopped,
+    };
+    (activities, rise)
+}
+
+#[test]
+fn every_rebalance_ends_idle_and_only_the_one_that_finished_counts_as_a_success() {
+    let none = RebalanceCounters::default();
+    for (scenario, expected) in [
+        ("rebalance-swap", RebalanceCounters { succeeded: 1, ..none }),
+        ("rebalance-stop", RebalanceCounters { stopped: 1, ..none }),
+        ("auto-failover-during-rebalance", RebalanceCounters { stopped: 1, ..none }),
+        ("rebalance-node-killed", RebalanceCounters { failed: 1, ..none }),
+        ("rebalance-dead-node", RebalanceCounters { failed: 1, ..none }),
+        ("orchestrator-lost-mid-rebalance", none),
+    ] {
+        let (activities, rise) = course_of(scenario);
+        assert_eq!((activities.last(), rise), (Some(&Activity::Idle), expected), "{scenario}");
+    }
+}
+
+#[test]
+fn an_orphaned_rebalance_is_not_idle_before_its_flag_is_cleared() {
+    use Activity::{Idle, Rebalancing, StaleFlag, Unknown};
+    let (activities, _) = course_of("orchestrator-lost-mid-rebalance");
+    assert_eq!(activities, [Rebalancing { percent: 0 }, Unknown, StaleFlag, Idle]);
+}
+
+#[test]
+fn a_node_that_answers_without_quorum_is_not_in_the_majority() {
+    assert!(!pool("pool without quorum").is_in_majority());
+    assert!(pool("pool with a node cut off").is_in_majority());
+}
+
+#[test]
+fn a_node_that_was_forced_out_claims_a_majority_and_only_its_history_gives_it_away() {
+    let (old, new) = (pool("pool of a node that was forced out"), pool("pool after a forced failover"));
+    assert!(old.is_active(&old.speaker) && old.is_in_majority());
+    assert_eq!((new.membership(&old.speaker), old.counters), (None, new.counters));
+    assert!(old.history < new.history);
+}
+
+#[test]
+fn a_node_that_is_cut_off_can_be_failed_over_and_healthy_at_once() {
+    let nodes = pool("pool with a node cut off").nodes.into_values();
+    let failed = nodes.filter(|node| node.membership == Membership::FailedOver);
+    assert_eq!(failed.map(|node| node.status).collect::<Vec<_>>(), [NodeStatus::Healthy]);
+}

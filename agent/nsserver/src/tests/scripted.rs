@@ -221,6 +221,12 @@ impl Scripted {
         self.script.borrow().calls.clone()
     }
 
+    pub async fn called(&self, is_it: impl Fn(&Call) -> bool) {
+        let mut script = self.script.subscribe();
+        let called = script.wait_for(|script| script.calls.iter().any(&is_it));
+        timeout(Duration::from_secs(60), called).await.expect("the call never came").unwrap();
+    }
+
     /// Each as `NODE PATH FORM`.
     pub fn posts(&self) -> Vec<String> {
         let posts = self.calls().into_iter().filter_map(|call| {

@@ -6,7 +6,7 @@ use ballast_model::{
 use serde_json::json;
 
 use super::{
-    member,
+    member, otp_node,
     scripted::{Call, Mode, Reply, Script, Scripted, reply, targets, view, with_intent},
 };
 use crate::{Context, Failure, StoragePaths, Targets, Watcher};
@@ -238,6 +238,107 @@ async fn an_empty_200_is_no_start_at_level_7_6_even_if_another_rebalance_has_beg
     .await;
     let (kind, _) = failure_of(&server.watch(targets(3)), Step::Rebalance { moves: rebalance_out(2) }).await;
     assert_eq!(kind, RefusalKind::Transient);
+}
+
+#[tokio::test]
+async fn below_level_7_6_an_empty_200_is_a_start_only_if_exactly_one_began_with_our_nodes() {
+    let none: fn(&mut Script, &Call) -> Reply = |_, _| reply(200, "");
+    let two: fn(&mut Script, &Call) -> Reply = |script, _| {
+        start_rebalance(script);
+        script.cluster.counters.extend([("rebalance_start", 2), ("rebalance_stop", 1)]);
+        reply(200, "")
+    };
+    let with_other_nodes: fn(&mut Script, &Call) -> Reply = |script, _| {
+        start_rebalance(script);
+        let tasks = json!([{
+            "type": "rebalance", "subtype": "rebalance", "status": "running",
+            "rebalanceId": "theirs", "nodesInfo": { "eject_nodes": [otp_node(1)] },
+        }]);
+        script.documents.insert("/pools/default/tasks", tasks);
+        reply(200, "")
+    };
+    let attempts = [none, two, with_other_nodes].map(|on_post| async move {
+        let server = scripted(on_post).await;
+        // The nodes run 7.6.8: it is the level that counts.
+        server.edit(|script| script.level = 0x7_0002);
+        let step = Step::Rebalance { moves: rebalance_out(2) };
+        let (kind, message) = failure_of(&server.watch(targets(3)), step).await;
+        assert_eq!((kind, server.posts().len()), (RefusalKind::Transient, 1));
+        assert_eq!(message, "the server accepted the request, and does not show its effect");
+    });
+    futures::future::join_all(attempts).await;
+}
+
+#[tokio::test]
+async fn no_rebalance_is_sent_while_the_server_is_busy_or_does_not_say() {
+    for task in [
+        json!({ "type": "rebalance", "subtype": "rebalance", "status": "running" }),
+        json!({ "type": "rebalance", "subtype": "gracefulFailover", "status": "running" }),
+        json!({ "type": "rebalance", "status": "notRunning", "masterRequestTimedOut": true }),
+    ] {
+        let server = Scripted::start().await;
+        server.edit(|script| script.documents.extend([("/pools/default/tasks", json!([task]))]));
+        let step = Step::Rebalance { moves: rebalance_out(2) };
+        let (_, message) = failure_of(&server.watch(targets(3)), step).await;
+        assert!(message.starts_with("the server is busy"), "{message}");
+        assert_eq!(server.posts().len(), 0);
+    }
+}
+
+#[tokio::test]
+async fn a_repeated_order_does_not_restart_a_rebalance_that_has_been_stopped() {
+    for (started, expected) in [(1, Ok(())), (2, Err(RefusalKind::Transient))] {
+        let server = Scripted::start().await;
+        let counters = [("rebalance_start", started), ("rebalance_stop", started)];
+        server.edit(|script| script.cluster.counters.extend(counters));
+        let watcher = server.watch(with_intent(targets(3), &rebalance_out(2), RebalanceCounters::default()));
+        let outcome = watcher.perform(&Step::Rebalance { moves: rebalance_out(2) }, &context()).await;
+        assert_eq!((outcome.map_err(|failure| failure.kind), server.posts().len()), (expected, 0));
+    }
+}
+
+#[tokio::test]
+async fn a_failover_that_finds_no_quorum_is_neither_repeated_nor_forced() {
+    let server = scripted(|_, _| reply(504, "Cannot safely perform a failover at the moment")).await;
+    let step = Step::FailOver { members: vec![member(2)], forced: false, loss: Loss::default() };
+    let (kind, _) = failure_of(&server.watch(targets(3)), step).await;
+    assert_eq!(kind, RefusalKind::Transient);
+    let forms: Vec<_> = server.calls().into_iter().filter_map(|call| call.form).collect();
+    assert_eq!(forms, [[format!("otpNode={}", otp_node(2))]]);
+}
+
+#[tokio::test]
+async fn a_member_of_another_cluster_is_not_taken_for_one_that_has_joined_ours() {
+    let server = scripted(|_, call| match call.node {
+        3 => reply(200, ""),
+        _ => reply(400, json!(["Prepare join failed. Node is already part of cluster."])),
+    })
+    .await;
+    let step = Step::AddNode { member: member(3), via: member(0) };
+    let (_, message) = failure_of(&server.watch(targets(4)), step).await;
+    assert_eq!(message, "Prepare join failed. Node is already part of cluster.");
+}
+
+#[tokio::test]
+async fn an_initialisation_whose_reply_is_lost_is_not_repeated() {
+    let server = scripted(|script, call| provision(script, call).and(None)).await;
+    let watcher = server.watch(Targets { uuid: None, ..targets(4) });
+    perform_twice(&watcher, Step::Initialise { member: member(3) }).await;
+    assert_eq!(server.posts().len(), 1);
+}
+
+#[tokio::test]
+async fn a_bucket_whose_name_differs_only_in_case_is_not_taken_for_the_one_to_create() {
+    let server =
+        scripted(|_, _| reply(400, json!({ "errors": { "name": "Bucket with given name already exists" } })))
+            .await;
+    let bucket = json!({ "name": "default", "bucketType": "membase", "nodes": [] });
+    server.edit(|script| script.documents.extend([("/pools/default/buckets", json!([bucket]))]));
+    let step = Step::CreateBucket { name: "DEFAULT".into(), values: Values::new() };
+    assert_eq!(
+        failure_of(&server.watch(targets(3)), step).await,
+        (RefusalKind::Rejected, "name: Bucket with given name already exists".into())
+    );
 }
 
 #[tokio::test]

@@ -7,7 +7,7 @@ use std::{
 };
 
 use ballast_model::{
-    Activity, ConfigObject, MemberName, Membership, Moves, NodeStatus, Probe, RebalanceCounters,
+    Activity, ConfigObject, MemberName, Membership, Moves, NodeStatus, Probe, RebalanceCounters, ServerView,
 };
 use serde_json::{Value, json};
 
@@ -154,6 +154,40 @@ async fn an_old_view_is_not_taken_even_when_no_other_is_left() {
     server.edit(|script| script.modes.extend([1, 2].map(|node| (node, Mode::Says(None)))));
     let sight = watcher.refresh().await;
     assert_eq!((probe(&sight, 0), view(&sight)), (&joined(&[]), None));
+}
+
+#[tokio::test]
+async fn a_view_from_before_a_failover_is_not_taken_even_when_no_other_is_left() {
+    let server = Scripted::start().await;
+    server.set(0, Mode::Apart(server.cluster()));
+    server.edit(|script| {
+        script.cluster.nodes.insert(0, ("inactiveFailed", "unhealthy"));
+        script.cluster.counters.extend([("failover_start", 1), ("failover_success", 1)]);
+    });
+    let watcher = server.watch(targets(3));
+    let is_failed_over = |view: &ServerView| view.nodes[&member(0)].membership == Membership::FailedOver;
+    published(&watcher, |sight| view(sight).is_some_and(is_failed_over)).await;
+
+    server.edit(|script| script.modes.extend([1, 2].map(|node| (node, Mode::Says(None)))));
+    assert_eq!(source(&watcher.refresh().await), None);
+
+    server.set(1, Mode::Member);
+    published(&watcher, |sight| view(sight).is_some_and(is_failed_over)).await;
+}
+
+#[tokio::test]
+async fn an_etag_goes_back_only_to_the_node_that_gave_it() {
+    let server = Scripted::start().await;
+    let watcher = server.watch(targets(3));
+    server.called(|call| call.node == 0 && call.query.contains_key("etag")).await;
+    let earlier = server.calls().into_iter().filter(|call| call.node == 0);
+    let etags: Vec<_> = earlier.filter_map(|mut call| call.query.remove("etag")).collect();
+
+    server.edit(|script| script.orchestrator = 1);
+    watcher.refresh().await;
+    server.called(|call| call.node == 1 && call.query.contains_key("etag")).await;
+    let mut others = server.calls().into_iter().filter(|call| call.node != 0);
+    assert!(others.all(|call| call.query.get("etag").is_none_or(|etag| !etags.contains(etag))));
 }
 
 #[tokio::test]

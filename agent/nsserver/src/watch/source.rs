@@ -64,8 +64,8 @@ impl State {
     /// The member's own view, if it may serve as the cluster's.
     pub(super) fn candidate(&self, name: &MemberName) -> Option<&Pool> {
         let readable = self.slots.get(name).is_some_and(|slot| slot.failed_read_at.is_none());
-        self.own_view(name)
-            .filter(|pool| readable && pool.is_active(name) && pool.has_reached(self.view.floor))
+        let is_recent = |pool: &Pool| pool.has_reached(self.view.floor) && pool.history >= self.view.history;
+        self.own_view(name).filter(|pool| readable && pool.is_active(name) && is_recent(pool))
     }
 
     fn own_view(&self, name: &MemberName) -> Option<&Pool> {

@@ -56,6 +56,8 @@ pub(super) struct View {
     retried: bool,
     /// The highest counters ever published.
     pub floor: RebalanceCounters,
+    /// The longest history ever published. A failover adds to it, and leaves `floor` as it was.
+    pub history: u64,
     pub ids: Ids,
     /// A thorough reading is to be started after this.
     pub wanted: Ticket,
@@ -83,6 +85,7 @@ impl View {
             orphaned: false,
             retried: false,
             floor: RebalanceCounters::default(),
+            history: 0,
             ids: Ids::default(),
             wanted: Ticket::default(),
             done: Ticket::default(),
@@ -336,6 +339,7 @@ impl State {
             self.note_rebalance(setback.number, &setback.id);
         }
         (self.view.floor, self.view.retried) = (reading.pool.counters, false);
+        self.view.history = reading.pool.history;
         self.view.reading = Some(Arc::new(reading));
     }
 }
