@@ -6,6 +6,7 @@ mod changes;
 mod config;
 mod diagnosis;
 mod guards;
+mod quirks;
 mod refusals;
 mod repairs;
 mod resuming;
