@@ -105,6 +105,40 @@ async fn the_view_comes_from_the_orchestrator() {
 }
 
 #[tokio::test]
+async fn an_orchestrator_that_has_only_been_added_does_not_give_the_view() {
+    let server = Scripted::start().await;
+    server.edit(|script| {
+        script.orchestrator = 2;
+        script.cluster.nodes.insert(2, ("inactiveAdded", "healthy"));
+    });
+    let watcher = server.watch(targets(3));
+    published(&watcher, |sight| view(sight).is_some_and(|view| view.orchestrator == Some(member(2)))).await;
+    assert!(source(&watcher.refresh().await).is_some_and(|source| source != member(2)));
+}
+
+#[tokio::test]
+async fn a_map_is_read_again_after_a_failover_has_renumbered_its_servers() {
+    let buckets = |holders: [u32; 2]| {
+        let servers = holders.map(|node| format!("{}.cb-example.default.svc:11210", member(node)));
+        json!([{
+            "name": "b", "bucketType": "membase", "nodes": [{ "status": "healthy" }],
+            "vBucketServerMap": { "serverList": servers, "vBucketMap": [[1]] },
+        }])
+    };
+    let server = Scripted::start().await;
+    server.edit(|script| script.documents.extend([("/pools/default/buckets", buckets([0, 1]))]));
+    let watcher = server.watch(targets(3));
+    published(&watcher, |sight| view(sight).is_some()).await;
+    server.edit(|script| {
+        script.cluster.nodes.insert(1, ("inactiveFailed", "healthy"));
+        script.documents.insert("/pools/default/buckets", buckets([0, 2]));
+    });
+    let is_failed_over = |view: &ServerView| view.nodes[&member(1)].membership == Membership::FailedOver;
+    let sight = published(&watcher, |sight| view(sight).is_some_and(is_failed_over)).await;
+    assert_eq!(Vec::from_iter(&view(&sight).unwrap().buckets["b"].shares[0].holders), [&member(2)]);
+}
+
+#[tokio::test]
 async fn a_hung_member_holds_back_neither_the_others_nor_the_view() {
     let server = Scripted::start().await;
     server.set(0, Mode::Hung);

@@ -168,3 +168,12 @@ fn a_bucket_edit_leaves_out_a_fixed_field_even_if_it_is_unchanged() {
         [&Step::Configure { object: bucket("orders"), values: values(&[("ramQuotaMB", "200")]) }]
     );
 }
+
+#[test]
+fn a_lone_node_that_starts_unbalanced_is_rebalanced_at_once() {
+    let mut world = World::healthy(1, true, 0);
+    world.view().balanced = false;
+    world.run_for(0);
+    assert!(world.take_transcript().starts_with("rebalance"));
+    assert_eq!(world.report.phase, Phase::Settled);
+}
