@@ -49,7 +49,7 @@ impl Health {
         let version_of = |m: &Member| m.node.and_then(|node| node.version).or(m.record.definition.version);
         let count = |number: usize| u32::try_from(number).unwrap_or(u32::MAX);
         Self {
-            formed: ledger.is_some_and(|ledger| ledger.formed),
+            formed: cluster.is_formed(),
             available: unavailable_because.is_none(),
             unavailable_because: unavailable_because.unwrap_or_default(),
             balanced: view.is_some_and(|view| view.balanced && view.activity == Activity::Idle)
@@ -63,7 +63,7 @@ impl Health {
             uuid: ledger.and_then(|ledger| ledger.cluster_uuid.clone()),
             version: members.iter().filter(|member| member.is_live()).filter_map(version_of).min(),
             nodes_wanted: cluster.wanted.nodes,
-            nodes_ready: count(statuses.iter().filter(|status| status.ready).count()),
+            nodes_ready: count(cluster.nodes_ready()),
             members: statuses,
             buckets: view.into_iter().flat_map(|view| view.buckets.keys().cloned()).collect(),
         }
@@ -82,8 +82,7 @@ fn unavailability(cluster: &Observation, members: &[Member]) -> Option<String> {
     }
     let leaving = ledger.rebalance.as_ref().map_or(&[][..], |intent| &intent.moves.outgoing);
     // Every node warms up when a bucket is created. Only on a pod that is not ready yet is that an outage.
-    let serves =
-        |m: &Member| m.is_active() && m.is_up() && m.facts.pod.as_ref().is_some_and(|pod| pod.gate_open);
+    let serves = |m: &Member| m.is_ready() && m.is_gate_open();
     let missing = members.iter().filter(|member| match member.record.stage {
         Stage::Settled => !serves(member) && !leaving.contains(member.name),
         Stage::Retired => true,
@@ -106,13 +105,13 @@ fn status_of(cluster: &Observation, member: &Member) -> MemberStatus {
         image: definition.image.clone(),
         host: member.facts.pod.as_ref().and_then(|pod| pod.host.clone()),
         state: state_of(cluster, member).into(),
-        ready: member.is_active() && member.is_up(),
+        ready: member.is_ready(),
         outdated: wanted.is_some_and(|class| class.definition.id != definition.id),
     }
 }
 
 fn state_of(cluster: &Observation, member: &Member) -> &'static str {
-    let gate_open = member.facts.pod.as_ref().is_some_and(|pod| pod.gate_open);
+    let gate_open = member.is_gate_open();
     match (member.membership(), member.life) {
         (Some(Membership::FailedOver), _) => "failed over",
         (Some(Membership::Recovering(_)), _) => "recovering",

@@ -61,6 +61,10 @@ impl Observation {
         self.member(name).is_some_and(|member| member.is_up())
     }
 
+    pub fn nodes_ready(&self) -> usize {
+        self.members().filter(|member| member.record.stage < Stage::Released && member.is_ready()).count()
+    }
+
     /// Whether the cluster existed, and no member that may hold its data can come back.
     pub fn has_lost_all_data(&self) -> bool {
         let may_hold_data = |member: &Member| match member.record.stage {
@@ -93,6 +97,24 @@ impl Member<'_> {
 
     pub fn is_up(&self) -> bool {
         matches!(self.life, Life::Up | Life::Warming)
+    }
+
+    /// Active, and answering.
+    pub fn is_ready(&self) -> bool {
+        self.is_active() && self.is_up()
+    }
+
+    /// It has a pod that is not terminating.
+    pub fn has_staying_pod(&self) -> bool {
+        self.facts.pod.as_ref().is_some_and(|pod| !pod.terminating)
+    }
+
+    pub fn is_gate_open(&self) -> bool {
+        self.facts.pod.as_ref().is_some_and(|pod| pod.gate_open)
+    }
+
+    pub fn is_unschedulable(&self) -> bool {
+        self.facts.pod.as_ref().is_some_and(|pod| matches!(pod.phase, PodPhase::Unschedulable { .. }))
     }
 
     pub fn is_down(&self) -> bool {

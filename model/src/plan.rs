@@ -35,6 +35,14 @@ pub struct Plan {
     pub ended_at: Option<Time>,
 }
 
+impl PlanId {
+    /// What a person types to approve the plan.
+    pub fn approve_command(&self, risk: Risk) -> String {
+        let flag = if risk == Risk::Destructive { " --accept-data-loss" } else { "" };
+        format!("ballastctl plan approve {self}{flag}")
+    }
+}
+
 impl Plan {
     pub fn risk(&self) -> Risk {
         Risk::of(&self.effects)

@@ -7,7 +7,7 @@ mod status;
 
 use std::time::Duration;
 
-use ballast_model::{AdminSecret, Health, LedgerState, Observation, PlanBrief, Probe, Report, Risk};
+use ballast_model::{AdminSecret, Health, LedgerState, Observation, PlanBrief, Probe, Report};
 use kube::api::{Patch, PatchParams};
 use serde::Deserialize;
 use serde_json::json;
@@ -91,9 +91,8 @@ impl Words {
 }
 
 fn approval_request(plan: &PlanBrief) -> String {
-    let flag = if plan.risk == Risk::Destructive { " --accept-data-loss" } else { "" };
     let PlanBrief { id, title, risk, .. } = plan;
-    format!("plan {id} ({title}) is {risk} and waits for: ballastctl plan approve {id}{flag}")
+    format!("plan {id} ({title}) is {risk} and waits for: {}", id.approve_command(*risk))
 }
 
 /// `no-volume` becomes `NoVolume`.

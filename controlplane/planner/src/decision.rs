@@ -214,6 +214,12 @@ impl Draft<'_> {
         });
     }
 
+    /// The steps that are proposed or running, but for retries of refused ones.
+    pub fn promising_steps(&self) -> impl Iterator<Item = &Step> {
+        let steps = self.decision.steps.iter().map(|proposal| &proposal.step).chain(&self.cluster.running);
+        steps.filter(|step| self.cluster.refusal_of(step).is_none())
+    }
+
     fn object_of(&self, step: &Step) -> String {
         match (step.member(), step.subject()) {
             (Some(member), _) => member.to_string(),

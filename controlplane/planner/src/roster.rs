@@ -108,7 +108,11 @@ impl<'a> Roster<'a> {
 
     /// Newcomers that are to be kept.
     pub fn newcomers(&self) -> impl Iterator<Item = &Member<'a>> {
-        self.live().filter(|member| member.is_newcomer() && !contains(&self.unwanted, member))
+        self.live().filter(|member| member.is_newcomer() && !self.is_unwanted(member))
+    }
+
+    pub fn is_unwanted(&self, member: &Member) -> bool {
+        contains(&self.unwanted, member)
     }
 
     pub fn is_leaver(&self, member: &Member) -> bool {

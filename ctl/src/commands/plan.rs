@@ -113,7 +113,7 @@ fn check_approval(plan: &Plan, accept_data_loss: bool) -> Result<()> {
     if plan.state == PlanState::Pending && plan.risk() == Risk::Destructive && !accept_data_loss {
         let losses = plan.effects.iter().filter(|effect| effect.risk() == Risk::Destructive);
         let losses: String = losses.map(|effect| format!("! {}\n", printable(&effect.to_string()))).collect();
-        let command = render::plan::approve_command(id, plan.risk());
+        let command = id.approve_command(plan.risk());
         bail!("plan {id} is destructive, and was not approved. It would:\n{losses}To accept that: {command}");
     }
     Ok(())

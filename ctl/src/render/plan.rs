@@ -91,15 +91,10 @@ pub fn changes(before: Option<&PlanView>, PlanView { plan, steps }: &PlanView) -
     page
 }
 
-pub fn approve_command(id: &PlanId, risk: Risk) -> String {
-    let flag = if risk == Risk::Destructive { " --accept-data-loss" } else { "" };
-    format!("ballastctl plan approve {id}{flag}")
-}
-
 /// The command that a plan in this state calls for, and what it is for.
 pub(super) fn next_command(id: &PlanId, state: PlanState, risk: Risk) -> Option<(&'static str, String)> {
     match state {
-        PlanState::Pending => Some(("To approve it", approve_command(id, risk))),
+        PlanState::Pending => Some(("To approve it", id.approve_command(risk))),
         PlanState::Running => Some(("To follow it", format!("ballastctl plan watch {id}"))),
 
         PlanState::Rejected => Some(("To have it offered again", format!("ballastctl plan retry {id}"))),

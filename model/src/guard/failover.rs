@@ -25,7 +25,7 @@ impl Scene<'_> {
         // A stale flag or a silent orchestrator must not delay a failover: the death is why they are so.
         let busy = matches!(view.activity, Activity::Rebalancing { .. } | Activity::FailingOver);
         require(!busy, || Blocker::ServerBusy)?;
-        let witnesses: Vec<_> = self.cluster.members().filter(|m| m.is_active() && m.is_up()).collect();
+        let witnesses: Vec<_> = self.cluster.members().filter(|m| m.is_ready()).collect();
         let needed = if forced { witnesses.len().max(1) } else { view.active().count() / 2 + 1 };
         if forced {
             still(!has_quorum(self.cluster), "the cluster has quorum")?;

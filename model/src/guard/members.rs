@@ -7,7 +7,7 @@ use crate::{Attempts, Life, Member, MemberName, Membership, Observation, Probe, 
 pub fn room(cluster: &Observation) -> usize {
     let Some(ledger) = cluster.ledger() else { return 0 };
     let counted = cluster.members().filter(|member| {
-        let has_pod = member.facts.pod.as_ref().is_some_and(|pod| !pod.terminating);
+        let has_pod = member.has_staying_pod();
         member.is_live() || (has_pod && member.membership() != Some(Membership::FailedOver))
     });
     (ledger.accepted.size().max(ledger.size_before as usize) + 1).saturating_sub(counted.count())

@@ -8,7 +8,6 @@ mod rebalance;
 
 pub use failover::{has_quorum, loss_of_failing};
 pub use members::room;
-pub use rebalance::{HEALTH_PROOF, proven_at};
 
 use crate::{
     Activity, AdminSecret, Ledger, LedgerState, Loss, Member, MemberName, Observation, Pace, ProblemKind,

@@ -8,10 +8,10 @@ use crate::{
 };
 
 /// One heartbeat: for so long a returning node can read `healthy` before it reads `warmup`.
-pub const HEALTH_PROOF: Duration = Duration::from_secs(5);
+const HEALTH_PROOF: Duration = Duration::from_secs(5);
 
 /// When a node's `healthy` can be believed, if it has only just come back.
-pub fn proven_at(node: &Node, pace: Pace) -> Option<Time> {
+fn proven_at(node: &Node, pace: Pace) -> Option<Time> {
     node.unproven_since.map(|since| since + pace.scale(HEALTH_PROOF))
 }
 
@@ -54,7 +54,7 @@ impl Scene<'_> {
 
     /// It answers, is healthy beyond doubt, and is not about to be stopped.
     pub(super) fn ready(self, member: &Member) -> Checked {
-        let staying = member.facts.pod.as_ref().is_some_and(|pod| !pod.terminating);
+        let staying = member.has_staying_pod();
         require(member.life == Life::Up && staying, || Blocker::NotReady(member.name.clone()))?;
         match member.node.and_then(|node| proven_at(node, self.pace)) {
             Some(until) if self.now < until => Err(Blocker::Unproven { member: member.name.clone(), until }),

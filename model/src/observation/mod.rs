@@ -51,6 +51,11 @@ impl Observation {
         self.ledger().is_some_and(|ledger| ledger.cluster_uuid.is_some())
     }
 
+    /// Whether the cluster has ever been whole.
+    pub fn is_formed(&self) -> bool {
+        self.ledger().is_some_and(|ledger| ledger.formed)
+    }
+
     pub fn view(&self) -> Option<&ServerView> {
         match &self.server {
             Server::Known(view) => Some(view),

@@ -22,7 +22,7 @@ pub(super) fn hope(cluster: &mut Observation, now: Time, pace: Pace) {
 
 /// Between initialising the first node and the first look at the cluster.
 fn see_new_cluster(cluster: &mut Observation, now: Time) {
-    let formed = cluster.ledger().is_some_and(|ledger| ledger.formed);
+    let formed = cluster.is_formed();
     let mut joined = cluster.members().filter(|member| member.is_live() && member.record.stage > Stage::New);
     let founder = joined.next().filter(|_| joined.next().is_none()).map(|member| member.name.clone());
     drop(joined);

@@ -184,7 +184,7 @@ fn has_passed(effect: &Effect, cluster: &Observation) -> bool {
         Effect::GiveUp { member } => is(member, |member| member.is_up() || !member.is_live()),
         Effect::Overwrite { member } => is(member, |member| member.is_active()),
         Effect::StartAgain { .. } => {
-            cluster.members().any(|member| member.runs(Service::Data) && member.is_active() && member.is_up())
+            cluster.members().any(|member| member.runs(Service::Data) && member.is_ready())
         }
         _ => false,
     }

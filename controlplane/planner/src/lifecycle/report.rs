@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use ballast_model::{
-    Activity, Code, Effect, Finding, Health, Observation, Phase, Plan, PlanBrief, PlanId, PlanState, Report,
-    Risk, Severity, Step, Subject, Wait, Work, text,
+    Activity, Code, Effect, Finding, Observation, Phase, Plan, PlanBrief, PlanId, PlanState, Report,
+    Severity, Step, Subject, Wait, Work, text,
 };
 
 use super::{Case, Order, plans::Plans};
@@ -103,22 +103,20 @@ pub(super) fn progress(subject: &Subject, decision: &Decision, cluster: &Observa
 }
 
 fn census(cluster: &Observation) -> String {
-    let health = Health::of(cluster);
     let pods = cluster.facts.values().filter(|facts| facts.pod.is_some()).count();
     let is_unseen =
         pods > 0 && cluster.view().is_none() && (cluster.is_initialised() || cluster.ledger().is_none());
-    let ready = if is_unseen { "none known to be".into() } else { health.nodes_ready.to_string() };
+    let ready = if is_unseen { "none known to be".into() } else { cluster.nodes_ready().to_string() };
     format!(
         "{} wanted, {ready} ready, {}",
-        text::count(health.nodes_wanted as usize, "node"),
+        text::count(cluster.wanted.nodes as usize, "node"),
         text::count(pods, "pod")
     )
 }
 
 fn approval_request(plan: &Plan) -> String {
-    let flag = if plan.risk() == Risk::Destructive { " --accept-data-loss" } else { "" };
     let Plan { id, title, .. } = plan;
-    format!("plan {id} waits for approval to {title}; run `ballastctl plan approve {id}{flag}`")
+    format!("plan {id} waits for approval to {title}; run `{}`", id.approve_command(plan.risk()))
 }
 
 fn rejection(plan: &Plan) -> Finding {
@@ -153,7 +151,7 @@ fn brief(plan: &Plan) -> PlanBrief {
 fn work(cluster: &Observation, decision: &Decision, plans: &Plans) -> Option<Work> {
     let mut topology = plans.open().filter(|plan| plan.subject == Subject::Topology).peekable();
     let busy = topology.peek().is_some() || decision.busy_subjects(cluster).any(|of| of == Subject::Topology);
-    if !cluster.ledger().is_some_and(|ledger| ledger.formed) {
+    if !cluster.is_formed() {
         return Some(Work::Creating);
     }
     let effects: Vec<_> = topology.flat_map(|plan| &plan.effects).collect();

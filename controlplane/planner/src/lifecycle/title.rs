@@ -16,16 +16,15 @@ pub(super) fn title(plan: &Plan, cluster: &Observation) -> String {
         };
     }
     let is_growth = |effect: &Effect| matches!(effect, Effect::Grow { .. } | Effect::Balance);
-    let is_creation =
-        plan.title.starts_with(CREATION) || !cluster.ledger().is_some_and(|ledger| ledger.formed);
+    let is_creation = plan.title.starts_with(CREATION) || !cluster.is_formed();
     if is_creation && !effects.is_empty() && effects.iter().all(is_growth) {
         return format!("{CREATION} with {}", text::count(cluster.wanted.nodes as usize, "member"));
     }
     let mut parts: Vec<_> = effects.iter().filter_map(headline).collect();
+    let named = effects.iter().filter(|effect| !follows_from_another(effect, effects));
+    let named: Vec<_> = named.filter_map(per_member).collect();
     for verb in ["repair", "replace", "remove"] {
-        let named =
-            effects.iter().filter(|effect| !follows_from_another(effect, effects)).filter_map(per_member);
-        let members: Vec<_> = named.filter(|(of, _)| *of == verb).collect();
+        let members: Vec<_> = named.iter().filter(|(of, _)| *of == verb).collect();
         parts.extend(match members[..] {
             [] => None,
             [(_, only)] => Some(format!("{verb} {only}")),

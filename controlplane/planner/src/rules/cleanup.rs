@@ -1,6 +1,6 @@
 //! Removing what is no longer a member.
 
-use ballast_model::{ClaimState, Code, Member, Membership, PodPhase, Stage, Step, text};
+use ballast_model::{ClaimState, Code, Member, Membership, Stage, Step, text};
 
 use super::Facts;
 use crate::decision::{Draft, Proposal};
@@ -14,10 +14,7 @@ pub fn discard_unwanted_newcomers(draft: &mut Draft, facts: &Facts) {
 
 pub fn remove_retired_members(draft: &mut Draft, facts: &Facts) {
     let cluster = draft.cluster;
-    let is_unschedulable = |member: &Member| {
-        member.facts.pod.as_ref().is_some_and(|pod| matches!(pod.phase, PodPhase::Unschedulable { .. }))
-    };
-    let short_of_hosts = facts.roster.newcomers().any(is_unschedulable);
+    let short_of_hosts = facts.roster.newcomers().any(Member::is_unschedulable);
     let nodes = cluster.view().into_iter().flat_map(|view| &view.nodes);
     for (name, node) in nodes.filter(|(name, _)| facts.ledger.has_retired(&cluster.name, name)) {
         let has_pod = cluster.facts.get(name).is_some_and(|facts| facts.pod.is_some());
@@ -49,7 +46,7 @@ pub fn mark_retired_claims(draft: &mut Draft, facts: &Facts) {
 }
 
 fn delete_objects(draft: &mut Draft, member: &Member) {
-    let has_pod = member.facts.pod.as_ref().is_some_and(|pod| !pod.terminating);
+    let has_pod = member.has_staying_pod();
     let has_claims = member.facts.claims.iter().any(|claim| claim.state != ClaimState::Deleting);
     let name = member.name.clone();
     if member.record.stage == Stage::Released && !member.record.keep_claims {
@@ -67,11 +64,10 @@ fn delete_objects(draft: &mut Draft, member: &Member) {
 fn report_strays(draft: &mut Draft, facts: &Facts) {
     for (name, objects) in &draft.cluster.facts {
         let record = facts.ledger.members.get(name);
-        let claims = objects.claims.iter().filter(|claim| claim.state != ClaimState::Deleting);
-        let claims = text::list(claims.map(|claim| &claim.name));
-        if !claims.is_empty()
-            && record.is_none_or(|record| record.stage == Stage::Released && record.keep_claims)
-        {
+        let is_former = record.is_none_or(|record| record.stage == Stage::Released && record.keep_claims);
+        let kept = objects.claims.iter().filter(|claim| is_former && claim.state != ClaimState::Deleting);
+        let claims = text::list(kept.map(|claim| &claim.name));
+        if !claims.is_empty() {
             let evidence = format!(
                 "{name} is no longer a member; {claims} may hold its logs, or the only copy of some data"
             );

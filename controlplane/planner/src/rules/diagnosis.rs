@@ -52,10 +52,7 @@ const SLOW_SERVER: Overdue = Overdue {
 
 pub fn explain_members(draft: &mut Draft, facts: &Facts) {
     let cluster = draft.cluster;
-    let short_of_volumes: Vec<_> = storage::shortages(&cluster.storage, facts.roster.live())
-        .into_iter()
-        .flat_map(|(claims, _)| claims)
-        .collect();
+    let short_of_volumes = storage::explain_pending_claims(draft, facts);
     for member in &facts.roster.members {
         let name = member.name;
         // A node closes its port for some seconds while it joins or leaves.
@@ -200,7 +197,7 @@ pub fn never_stay_silent(draft: &mut Draft, facts: &Facts) {
     let at_spec = facts.ledger.formed
         && roster.is_at_rest()
         && roster.outdated.is_empty()
-        && roster.live().all(|member| member.is_active() && member.is_up());
+        && roster.live().all(|member| member.is_ready());
     let explained = draft.decision.busy_subjects(draft.cluster).next().is_some()
         || draft.decision.blocker_of(&Subject::Topology).is_some();
     if !at_spec && !explained {

@@ -88,18 +88,18 @@ pub fn is_due(cluster: &Observation, member: &Member, now: Time, pace: Pace) -> 
 
 /// However long it has been down, it is about to get its pod back.
 fn is_restarting(draft: &Draft, member: &Member) -> bool {
-    let mut steps = draft.decision.steps.iter().map(|proposal| &proposal.step).chain(&draft.cluster.running);
-    member.life == Life::Stopped
-        && steps.any(|step| step.member() == Some(member.name) && draft.cluster.refusal_of(step).is_none())
+    member.life == Life::Stopped && draft.promising_steps().any(|step| step.member() == Some(member.name))
 }
 
 /// A silent member is left to the server first. Says so, and whether the wait is still on.
 fn may_return(draft: &mut Draft, view: &ServerView, member: &Member) -> bool {
-    let leaving = draft.cluster.ledger().and_then(|ledger| ledger.rebalance.as_ref());
-    if leaving.is_some_and(|intent| intent.moves.outgoing.contains(member.name)) || member.life == Life::Lost
-    {
-        return member.life != Life::Lost
-            && !draft.has_passed(down_since(view, member), patience_with_silence(view));
+    if member.life == Life::Lost {
+        return false;
+    }
+    let intent = draft.cluster.ledger().and_then(|ledger| ledger.rebalance.as_ref());
+    // A node closes its port as it leaves, which is no news.
+    if intent.is_some_and(|intent| intent.moves.outgoing.contains(member.name)) {
+        return !draft.has_passed(down_since(view, member), patience_with_silence(view));
     }
     let what = format!("{} does not answer; it is failed over if it stays down", member.name);
     !draft.wait_until(member.name, what, down_since(view, member), patience_with_silence(view))

@@ -1,6 +1,6 @@
 //! From blank pods to a cluster.
 
-use ballast_model::{Life, Probe, Service, Step, Subject};
+use ballast_model::{Life, Member, Probe, Service, Step, Subject};
 
 use super::Facts;
 use crate::decision::{Draft, Proposal};
@@ -37,7 +37,6 @@ pub fn record_formed(draft: &mut Draft, facts: &Facts) {
     if facts.ledger.formed || !facts.roster.is_at_rest() || facts.ledger.rebalance.is_some() {
         return;
     }
-    let serves = |member: &ballast_model::Member| member.facts.pod.as_ref().is_some_and(|pod| pod.gate_open);
     let awaits_approval = |subject: &Subject| {
         let mut steps = draft.decision.steps.iter().filter(|proposal| proposal.step.subject() == *subject);
         steps.any(|proposal| proposal.effects.iter().any(|effect| effect.needs_approval()))
@@ -46,7 +45,10 @@ pub fn record_formed(draft: &mut Draft, facts: &Facts) {
         .decision
         .busy_subjects(cluster)
         .any(|subject| subject != Subject::Topology && !awaits_approval(&subject));
-    if cluster.view().is_some_and(|view| view.balanced) && facts.roster.live().all(serves) && !configuring {
+    if cluster.view().is_some_and(|view| view.balanced)
+        && facts.roster.live().all(Member::is_gate_open)
+        && !configuring
+    {
         draft.act(Proposal::new(Step::RecordFormed, "every member and bucket is ready"));
     }
 }

@@ -58,7 +58,7 @@ fn vacancies<'a>(facts: &Facts<'a>) -> Vec<(&'a MemberName, &'a str)> {
 pub fn start_swap(draft: &mut Draft, facts: &Facts) {
     let roster = &facts.roster;
     let Some(outgoing) = roster.outdated.first() else { return };
-    let whole = roster.is_at_rest() && roster.live().all(|member| member.is_active() && member.is_up());
+    let whole = roster.is_at_rest() && roster.live().all(|member| member.is_ready());
     if !whole
         || facts.ledger.rebalance.is_some()
         || facts.ledger.retry.is_some()

@@ -56,7 +56,6 @@ const RULES: &[Rule] = &[
     growth::add_newcomers,
     rebalance::rebalance,
     pods::open_gates,
-    storage::explain_pending_claims,
     diagnosis::explain_members,
     diagnosis::explain_server,
     exposure::report_doomed_claims,

@@ -21,7 +21,7 @@ pub fn restart_stopped_members(draft: &mut Draft, facts: &Facts) {
     for member in roster.live().filter(|member| member.life == Life::Stopped) {
         let has_left =
             member.record.stage == Stage::Settled && member.node.is_none() && draft.cluster.view().is_some();
-        if has_left || roster.unwanted.iter().any(|unwanted| unwanted.name == member.name) {
+        if has_left || roster.is_unwanted(member) {
             continue;
         }
         let Some(proposal) = restart(member) else { continue };
@@ -68,7 +68,7 @@ fn report_crash_loop(draft: &mut Draft, facts: &Facts, member: &Member) {
 /// Without its gate a pod is never Ready.
 pub fn open_gates(draft: &mut Draft, facts: &Facts) {
     for member in facts.roster.live() {
-        let closed = member.facts.pod.as_ref().is_some_and(|pod| !pod.gate_open && !pod.terminating);
+        let closed = member.has_staying_pod() && !member.is_gate_open();
         if closed && member.record.stage == Stage::Settled && member.is_active() && member.life == Life::Up {
             draft.act(Proposal::new(
                 Step::OpenGate { member: member.name.clone() },

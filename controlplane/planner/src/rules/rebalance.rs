@@ -62,15 +62,7 @@ fn is_about_to_change(draft: &mut Draft, facts: &Facts) -> bool {
         )
     };
     // A step that keeps being refused would otherwise hold up the rest for ever.
-    let is_on_its_way = |step: &Step| changes_members(step) && draft.cluster.refusal_of(step).is_none();
-    if draft
-        .decision
-        .steps
-        .iter()
-        .map(|proposal| &proposal.step)
-        .chain(&draft.cluster.running)
-        .any(is_on_its_way)
-    {
+    if draft.promising_steps().any(changes_members) {
         return true;
     }
     let mut unlisted = facts.roster.newcomers().filter(|member| member.node.is_none());

@@ -3,13 +3,14 @@
 
 use std::collections::BTreeMap;
 
-use ballast_model::{Claim, ClaimState, Code, Member, PodPhase, Storage, StorageClass, Volume, text};
+use ballast_model::{Claim, ClaimState, Code, Member, Storage, StorageClass, Volume, text};
 
 use super::Facts;
 use crate::decision::Draft;
 
-/// Only a cause that is certain is reported here, and so it is reported at once.
-pub fn explain_pending_claims(draft: &mut Draft, facts: &Facts) {
+/// Only a cause that is certain is reported here, and so it is reported at once. Returns the claims explained.
+pub fn explain_pending_claims<'a>(draft: &mut Draft, facts: &'a Facts) -> Vec<&'a Claim> {
+    let mut explained = Vec::new();
     for (claims, evidence) in shortages(&draft.cluster.storage, facts.roster.live()) {
         let Some(first) = claims.first() else { continue };
         let remedy = match &first.class {
@@ -22,21 +23,20 @@ pub fn explain_pending_claims(draft: &mut Draft, facts: &Facts) {
                 .into(),
         };
         draft.find(Code::NoVolume, format!("claim {}", first.name), evidence, &remedy);
+        explained.extend(claims);
     }
+    explained
 }
 
 /// For each class that provisions nothing: the claims that keep pods from being scheduled, and why the free
 /// volumes will not do.
-pub(super) fn shortages<'a>(
+fn shortages<'a>(
     storage: &Storage,
     members: impl Iterator<Item = &'a Member<'a>>,
 ) -> Vec<(Vec<&'a Claim>, String)> {
     let Storage::Known { classes, free_volumes } = storage else { return Vec::new() };
-    let unschedulable = |member: &&Member| {
-        member.facts.pod.as_ref().is_some_and(|pod| matches!(pod.phase, PodPhase::Unschedulable { .. }))
-    };
     let mut by_class: BTreeMap<Option<&str>, Vec<&Claim>> = BTreeMap::new();
-    for claim in members.filter(unschedulable).flat_map(|member| &member.facts.claims) {
+    for claim in members.filter(|member| member.is_unschedulable()).flat_map(|member| &member.facts.claims) {
         if claim.state == ClaimState::Pending {
             by_class.entry(claim.class.as_deref()).or_default().push(claim);
         }

@@ -117,13 +117,7 @@ fn giving_up_on_a_member_with_volumes_needs_approval() {
 
 #[test]
 fn claims_outlive_a_failover_that_lost_data() {
-    let mut world = World::healthy(3, true, 0);
-    world.silence(2);
-    for _ in ["the failover", "giving up"] {
-        world.run();
-        world.approve();
-    }
-    world.run();
+    let mut world = World::after_losing_data();
     assert!(world.finding(Code::ClaimsKept).evidence.contains("cb-0002-default-00"));
     assert_eq!((world.report.phase, world.facts(2).claims.len()), (Phase::Settled, 1));
 }

@@ -25,13 +25,7 @@ fn members_come_back_as_they_were_and_a_different_manifest_waits_for_approval() 
 
 #[test]
 fn a_former_member_whose_claims_were_kept_does_not_come_back_and_its_name_is_not_reused() {
-    let mut world = World::healthy(3, true, 0);
-    world.silence(2);
-    for _ in ["the failover", "giving up"] {
-        world.run();
-        world.approve();
-    }
-    world.run();
+    let mut world = World::after_losing_data();
     world.apply_again();
     world.run();
     assert_eq!(world.take_transcript(), format!("{RESUMED}\ncreate pod cb-0003"));

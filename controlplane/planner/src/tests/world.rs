@@ -98,6 +98,18 @@ impl World {
         world
     }
 
+    /// cb-0002 held the only copy of some vBuckets, and has been failed over, given up and replaced.
+    pub fn after_losing_data() -> Self {
+        let mut world = Self::healthy(3, true, 0);
+        world.silence(2);
+        for _ in ["the failover", "giving up"] {
+            world.run();
+            world.approve();
+        }
+        world.run();
+        world
+    }
+
     pub fn view(&mut self) -> &mut ServerView {
         let Server::Known(view) = &mut self.cluster.server else { panic!("there is no view") };
         view
