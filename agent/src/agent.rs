@@ -10,8 +10,8 @@ use tracing::{Instrument, error, info, info_span};
 
 use crate::{
     cluster,
-    kubernetes::{Feeds, Kubernetes, Mirror, secret::SecretState, storage::Supply},
-    link::Link,
+    kubernetes::{self, Feeds, Kubernetes, Mirror, secret::SecretState, storage::Supply},
+    link::{Dial, Link},
     render::Owner,
 };
 
@@ -27,21 +27,42 @@ pub struct Agent {
     pub link: Arc<Link>,
 }
 
-pub fn now() -> Time {
-    jiff::Timestamp::now().into()
+impl Agent {
+    pub fn now(&self) -> Time {
+        (self.servers.clock)()
+    }
 }
 
-/// Returns only if it cannot start, or a part that every cluster needs has stopped.
-pub async fn run(connection: Connection, pace: Pace) -> anyhow::Result<()> {
-    let namespace = connection.namespace.clone();
-    let namespace = namespace
-        .context("the connection file names no namespace; make one with `ballastctl agent invite`")?;
-    // First, because it installs the TLS provider that the other clients use too.
-    let servers = ballast_nsserver::Client::new().context("cannot make an HTTP client")?;
-    connection.channel()?;
-    let kubernetes = Kubernetes::connect(namespace).await.context("cannot find Kubernetes")?;
-    info!(version = env!("CARGO_PKG_VERSION"), namespace = kubernetes.namespace, "starting");
-    let (mirror, link) = (Mirror::new(kubernetes.clone()), Arc::<Link>::default());
+/// All that an agent talks to.
+pub struct Surroundings {
+    pub namespace: String,
+    pub kubernetes: kube::Client,
+    /// Its clock is the agent's.
+    pub servers: ballast_nsserver::Client,
+    pub control_plane: Box<dyn Dial>,
+}
+
+impl Surroundings {
+    /// Finds Kubernetes through `KUBECONFIG`, or else the pod's ServiceAccount.
+    pub async fn real(connection: Connection) -> anyhow::Result<Self> {
+        let namespace = connection.namespace.clone();
+        let namespace = namespace
+            .context("the connection file names no namespace; make one with `ballastctl agent invite`")?;
+        // First, because it installs the TLS provider that the other clients use too.
+        let servers = ballast_nsserver::Client::new().context("cannot make an HTTP client")?;
+        connection.channel()?;
+        let kubernetes = kubernetes::connect().await.context("cannot find Kubernetes")?;
+        Ok(Self { namespace, kubernetes, servers, control_plane: Box::new(connection) })
+    }
+}
+
+/// Returns only if a part that every cluster needs has stopped.
+pub async fn run(surroundings: Surroundings, pace: Pace) -> anyhow::Result<()> {
+    let Surroundings { namespace, kubernetes, servers, control_plane } = surroundings;
+    info!(version = env!("CARGO_PKG_VERSION"), namespace, "starting");
+    let kubernetes = Kubernetes::new(kubernetes, namespace.clone());
+    let (mirror, link) =
+        (Mirror::new(kubernetes.clone()), Arc::new(Link::new(namespace, control_plane, servers.clock)));
     let agent = Agent {
         pace,
         kubernetes,
@@ -53,7 +74,7 @@ pub async fn run(connection: Connection, pace: Pace) -> anyhow::Result<()> {
     };
     let mut parts = JoinSet::new();
     parts.spawn(async move { mirror.run().await });
-    parts.spawn(link.run(connection));
+    parts.spawn(link.run());
     parts.spawn(supervise(Arc::new(agent)));
     parts.join_next().await.transpose()?;
     Err(anyhow!("a part of the agent has stopped"))

@@ -1,13 +1,4 @@
-//! Ballast's agent for one namespace: it observes, carries out the control plane's orders, and reports.
-
-mod agent;
-mod cluster;
-#[cfg(test)]
-mod fixtures;
-mod kubernetes;
-mod link;
-mod publish;
-mod render;
+//! The agent as a process.
 
 use std::{
     io::{IsTerminal, stderr},
@@ -15,6 +6,7 @@ use std::{
     process::ExitCode,
 };
 
+use ballast_agent::Surroundings;
 use ballast_model::{Pace, text};
 use ballast_proto::Connection;
 use clap::Parser;
@@ -60,9 +52,13 @@ async fn run(options: Options) -> anyhow::Result<()> {
         .init();
 
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let agent = async {
+        ballast_agent::run(Surroundings::real(Connection::load(&options.connection)?).await?, options.speed)
+            .await
+    };
     // Nothing needs finishing: every intent is in the ledger, and every step is safe to repeat.
     tokio::select! {
-        result = agent::run(Connection::load(&options.connection)?, options.speed) => return result,
+        result = agent => return result,
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }

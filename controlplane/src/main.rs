@@ -1,14 +1,4 @@
-//! Ballast's control plane: it hears from agents, plans, keeps approvals and gives orders.
-
-mod api;
-mod clock;
-mod data_dir;
-mod fleet;
-mod identity;
-mod server;
-mod store;
-#[cfg(test)]
-mod tests;
+//! The control plane as a process.
 
 use std::{
     io::{self, IsTerminal},
@@ -17,11 +7,10 @@ use std::{
 };
 
 use anyhow::Context;
+use ballast_controlplane::{Options, Server};
 use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::{EnvFilter, filter::LevelFilter};
-
-use crate::server::{Options, Server};
 
 #[tokio::main]
 async fn main() -> ExitCode {

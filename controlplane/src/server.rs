@@ -16,8 +16,9 @@ use tracing::{info, warn};
 
 use crate::{
     api::{AccessLayer, Api},
+    clock,
     data_dir::{self, DataDir},
-    fleet::{Fleet, Planner},
+    fleet::{Fleet, Planner, on_own_thread},
     identity::{Authority, Identity},
     store::Store,
 };
@@ -69,7 +70,10 @@ impl Server {
         let tls = authority.server_tls(&advertised)?.timeout(HANDSHAKE_TIMEOUT);
         let endpoint = advertised.to_string().trim_end_matches('/').to_owned();
 
-        let fleet = Fleet::restore(store.clone(), planner, options.speed).await.with_context(unusable)?;
+        let fleet =
+            Fleet::restore(Arc::new(store.clone()), on_own_thread(planner), clock::now, options.speed)
+                .await
+                .with_context(unusable)?;
         provide_admin_connection(&data_dir, &authority, &endpoint)?;
         info!(%address, %endpoint, version = env!("CARGO_PKG_VERSION"), "listening");
         Ok(Self {

@@ -32,4 +32,4 @@ pub use spec::{
     Class, Definition, Problem, ProblemKind, RecoveryPolicy, Service, Spec, Topology, Version, Wanted,
 };
 pub use step::{RebalanceOutcome, Recovery, Step};
-pub use time::{Pace, Time};
+pub use time::{Clock, Pace, Time};

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{ConfigObject, Fingerprint, Loss, MemberName, Moves, StepOutcome, Subject, Values, text};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Step {
     /// Makes the wanted topology the one that members are built from. The first one creates the ledger.
     AcceptSpec {

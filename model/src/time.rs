@@ -51,6 +51,9 @@ impl fmt::Display for Time {
     }
 }
 
+/// Tells the time: the system's, or a simulation's.
+pub type Clock = fn() -> Time;
+
 /// Divides Ballast's pauses and deadlines, to keep step with a simulated server that runs fast.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pace(f64);

@@ -5,3 +5,4 @@ pub mod bench;
 pub mod demo;
 pub mod judge;
 pub mod scenario;
+pub mod simulate;

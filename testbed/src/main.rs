@@ -4,9 +4,13 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use ballast_testbed::bed::{Fault, Options, commands};
-use ballast_testbed::{bench, demo, scenario};
+use ballast_testbed::{bench, demo, scenario, simulate};
 use clap::Parser;
 use tracing_subscriber::EnvFilter;
+
+/// Most of a simulation's time goes into small allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Real Kubernetes, a simulated Couchbase Server and a referee
 #[derive(Parser)]
@@ -27,6 +31,8 @@ enum Command {
     Run(scenario::Args),
     /// Play the three founding scenarios, narrated, and leave the bed up
     Demo(demo::Args),
+    /// Play fault histories on a virtual clock; exit 0 if all pass
+    Simulate(simulate::Args),
     /// Measure how fast Ballast reacts
     Bench(bench::Args),
     /// Install etcd and Kubernetes unless they are on PATH, and print where they are
@@ -45,6 +51,8 @@ async fn main() -> ExitCode {
         Command::Report(bed) => commands::report(&bed).await,
         Command::Run(args) => scenario::run(args).await,
         Command::Demo(args) => demo::run(args).await,
+        // Each history has a runtime of its own.
+        Command::Simulate(args) => tokio::task::block_in_place(|| simulate::run(args)),
         Command::Bench(args) => bench::run(args).await,
         Command::Tools => commands::tools().await,
     };

@@ -10,7 +10,7 @@ mod watch;
 mod wire;
 
 pub use perform::{Context, Failure, StoragePaths};
-pub use rest::Client;
+pub use rest::{CallError, Client, Request, Response, Transport};
 pub use targets::{Credentials, Target, Targets};
 pub use watch::{MemberSight, Sight, Watcher};
 

@@ -14,7 +14,6 @@ use serde_json::json;
 
 use super::{Cluster, Snapshot};
 use crate::{
-    agent::now,
     kubernetes::{
         Error, Held, ask,
         facts::{ClaimFacts, Marks, PodFacts, ServiceFacts},
@@ -243,7 +242,7 @@ impl Cluster {
         let pod = seen
             .pod(member)
             .ok_or_else(|| failure(RefusalKind::Transient, format!("pod {member} is gone")))?;
-        let gate = json!({ "type": names::READINESS_GATE, "status": "True", "lastTransitionTime": now().to_string() });
+        let gate = json!({ "type": names::READINESS_GATE, "status": "True", "lastTransitionTime": self.agent.now().to_string() });
         let patch = Patch::Strategic(
             json!({ "metadata": { "uid": pod.marks.uid }, "status": { "conditions": [gate] } }),
         );

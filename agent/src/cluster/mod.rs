@@ -27,7 +27,7 @@ use self::{
     refusals::Refusals,
 };
 use crate::{
-    agent::{Agent, now},
+    agent::Agent,
     kubernetes::{
         Buckets, Holdings, Subscription,
         secret::{SecretState, follow_secret},
@@ -101,7 +101,7 @@ pub async fn run(agent: Arc<Agent>, owner: Owner, inbox: Inbox) {
         muted: true,
     };
     let cluster = Arc::new(Cluster {
-        known_since: now(),
+        known_since: agent.now(),
         holdings: agent.mirror.holdings(&owner.name),
         sight: watcher.subscribe(),
         watcher,
@@ -121,7 +121,7 @@ pub async fn run(agent: Arc<Agent>, owner: Owner, inbox: Inbox) {
         cluster.take_orders(inbox.orders),
         publish::keep_status(agent, owner, cluster.standing.subscribe(), inbox.report.clone()),
         publish::narrate(agent, &cluster.journal, inbox.report),
-        publish::write_events(&agent.kubernetes, owner, notes),
+        publish::write_events(agent, owner, notes),
     );
 }
 

@@ -15,7 +15,6 @@ use super::{
     admission::{Admission, admit, needs_servers},
 };
 use crate::{
-    agent::now,
     kubernetes::{
         Error, ask,
         facts::{ClaimFacts, PodFacts, ResourceFacts},
@@ -93,7 +92,7 @@ impl Cluster {
             Arc::make_mut(&mut reading).blueprints.extend(blueprints);
         }
         let Admission { verdicts, document } =
-            admit(order, observation, stored, &reading, now(), self.agent.pace);
+            admit(order, observation, stored, &reading, self.agent.now(), self.agent.pace);
         let mut written = Ok(());
         if let Some(document) = document {
             self.state().muted = true;
@@ -163,7 +162,7 @@ impl Cluster {
         };
         self.agent.link.step_ended(&self.owner.name, job.ticket, job.index, end, &failure.message);
         if is_refusal {
-            state.refusals.failed(step, failure, now(), self.agent.pace);
+            state.refusals.failed(step, failure, self.agent.now(), self.agent.pace);
         }
     }
 
@@ -202,6 +201,6 @@ impl Cluster {
             None => info!("done: {}", job.title()),
         }
         self.agent.link.step_ended(&self.owner.name, job.ticket, job.index, end, detail);
-        state.refusals.ended(step, result, now(), self.agent.pace);
+        state.refusals.ended(step, result, self.agent.now(), self.agent.pace);
     }
 }

@@ -39,13 +39,16 @@ pub struct Kubernetes {
     pub namespace: String,
 }
 
+pub async fn connect() -> anyhow::Result<Client> {
+    let mut config = Config::infer().await?;
+    // kube's own retries repeat a write for minutes, long after its guard was checked.
+    config.default_retry = false;
+    Ok(config.try_into()?)
+}
+
 impl Kubernetes {
-    /// From `KUBECONFIG`, or else the pod's ServiceAccount.
-    pub async fn connect(namespace: String) -> anyhow::Result<Self> {
-        let mut config = Config::infer().await?;
-        // kube's own retries repeat a write for minutes, long after its guard was checked.
-        config.default_retry = false;
-        Ok(Self { client: config.try_into()?, namespace })
+    pub fn new(client: Client, namespace: String) -> Self {
+        Self { client, namespace }
     }
 
     pub fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(&self) -> Api<K> {

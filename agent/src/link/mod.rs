@@ -1,5 +1,6 @@
 //! The one stream to the control plane, dialled again whenever it ends.
 
+mod dial;
 mod outbox;
 
 use std::{
@@ -11,22 +12,21 @@ use std::{
 
 use anyhow::{Context, bail, ensure};
 use backon::{BackoffBuilder, ExponentialBuilder};
-use ballast_model::{Observation, Report, text};
-use ballast_proto::{
-    AgentMessage, Connection, ControlMessage, MESSAGE_BYTES_MAX, Order, StepEnd, StepResult,
-    v1::{ExchangeRequest, ExchangeResponse, agent_stream_service_client::AgentStreamServiceClient},
-};
-use futures::Stream;
+use ballast_model::{Clock, Observation, Report, text};
+use ballast_proto::{AgentMessage, ControlMessage, Order, StepEnd, StepResult};
+use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 use tokio::{
     sync::{Notify, mpsc, watch},
     time::{Instant, sleep, timeout},
 };
-use tonic::{Code, Streaming};
+use tonic::Code;
 use tracing::{info, warn};
 
 use self::outbox::Outbox;
-pub use self::outbox::Ticket;
-use crate::agent::now;
+pub use self::{
+    dial::{Dial, Incoming},
+    outbox::Ticket,
+};
 
 /// The control plane waits for each order to be admitted before it sends the next.
 const ORDERS_MAX: usize = 16;
@@ -46,8 +46,10 @@ const STAND_BY: Duration = Duration::from_secs(20);
 #[error("another agent has taken over this namespace")]
 struct Displaced;
 
-#[derive(Default)]
 pub struct Link {
+    namespace: String,
+    control_plane: Box<dyn Dial>,
+    clock: Clock,
     outbox: Mutex<Outbox>,
     has_mail: Notify,
     routes: Mutex<BTreeMap<String, Route>>,
@@ -68,6 +70,11 @@ pub struct Inbox {
 }
 
 impl Link {
+    pub fn new(namespace: String, control_plane: Box<dyn Dial>, clock: Clock) -> Self {
+        let (outbox, has_mail, routes, connected, cut_off) = Default::default();
+        Self { namespace, control_plane, clock, outbox, has_mail, routes, connected, cut_off }
+    }
+
     pub fn add_cluster(&self, name: &str, uid: &str) -> Inbox {
         let ((order_sender, orders), (report_sender, report)) =
             (mpsc::channel(ORDERS_MAX), watch::channel(None));
@@ -109,8 +116,8 @@ impl Link {
     }
 
     /// Never returns.
-    pub async fn run(self: Arc<Self>, connection: Connection) {
-        tokio::join!(self.keep_dialling(&connection), self.time_outages());
+    pub async fn run(self: Arc<Self>) {
+        tokio::join!(self.keep_dialling(), self.time_outages());
     }
 
     fn routes(&self) -> MutexGuard<'_, BTreeMap<String, Route>> {
@@ -139,7 +146,7 @@ impl Link {
         }
     }
 
-    async fn keep_dialling(self: &Arc<Self>, connection: &Connection) {
+    async fn keep_dialling(self: &Arc<Self>) {
         let backoff = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(50))
             .with_factor(1.5)
@@ -150,7 +157,7 @@ impl Link {
         let mut complaint = String::new();
         loop {
             let began = Instant::now();
-            let Err(error) = self.converse(connection).await;
+            let Err(error) = self.converse().await;
             self.post(Outbox::close);
             if error.is::<Displaced>() {
                 self.stand_by().await;
@@ -161,7 +168,7 @@ impl Link {
             let error = text::quoted(&format!("{error:#}"));
             if was_connected || error != complaint {
                 warn!(
-                    endpoint = text::printable(&connection.endpoint),
+                    endpoint = text::printable(self.control_plane.endpoint()),
                     "no stream to the control plane: {error}"
                 );
                 complaint = error;
@@ -182,20 +189,17 @@ impl Link {
         sleep(STAND_BY).await;
     }
 
-    async fn converse(self: &Arc<Self>, connection: &Connection) -> anyhow::Result<Infallible> {
-        let mut client = AgentStreamServiceClient::new(connection.channel()?)
-            .max_decoding_message_size(MESSAGE_BYTES_MAX)
-            .max_encoding_message_size(MESSAGE_BYTES_MAX);
+    async fn converse(self: &Arc<Self>) -> anyhow::Result<Infallible> {
         let stream = self.post(Outbox::open);
         let greeting = async {
-            let mut incoming = client.exchange(self.outgoing(stream)).await.map_err(plainly)?.into_inner();
+            let mut incoming = self.control_plane.dial(self.outgoing(stream)).await.map_err(plainly)?;
             anyhow::Ok((receive(&mut incoming).await?, incoming))
         };
         let (first, mut incoming) =
             timeout(WELCOME_TIMEOUT, greeting).await.context("it sent no welcome")??;
         let ControlMessage::Welcome { site, namespace } = first else { bail!("it sent no welcome") };
         ensure!(
-            connection.namespace.as_ref() == Some(&namespace),
+            self.namespace == namespace,
             "the credential is for namespace {namespace}, and the connection file names another"
         );
         info!(site = text::printable(&site), namespace, "connected to the control plane");
@@ -206,17 +210,18 @@ impl Link {
     }
 
     /// Messages are made only as the connection takes them, so a slow one gets fewer observations, not older.
-    fn outgoing(self: &Arc<Self>, stream: u64) -> impl Stream<Item = ExchangeRequest> + use<> {
+    fn outgoing(self: &Arc<Self>, stream: u64) -> BoxStream<'static, AgentMessage> {
         futures::stream::unfold(self.clone(), move |link| async move {
             let message = link.next_message(stream).await?;
-            Some((message.into(), link))
+            Some((message, link))
         })
+        .boxed()
     }
 
     async fn next_message(&self, stream: u64) -> Option<AgentMessage> {
         loop {
             let has_mail = self.has_mail.notified();
-            let next = self.outbox().next(stream, now());
+            let next = self.outbox().next(stream, (self.clock)());
             match next {
                 std::task::Poll::Ready(message) => return message,
                 std::task::Poll::Pending => has_mail.await,
@@ -256,8 +261,8 @@ impl Link {
     }
 }
 
-async fn receive(incoming: &mut Streaming<ExchangeResponse>) -> anyhow::Result<ControlMessage> {
-    Ok(incoming.message().await.map_err(plainly)?.context("it ended the stream")?.try_into()?)
+async fn receive(incoming: &mut Incoming) -> anyhow::Result<ControlMessage> {
+    incoming.try_next().await.map_err(plainly)?.context("it ended the stream")
 }
 
 fn plainly(status: tonic::Status) -> anyhow::Error {

@@ -17,8 +17,8 @@ use tracing::{info, warn};
 
 use super::Note;
 use crate::{
-    agent::now,
-    kubernetes::{Error, Kubernetes, ask},
+    agent::Agent,
+    kubernetes::{Error, ask},
     render::Owner,
 };
 
@@ -51,13 +51,13 @@ impl Journal {
     }
 }
 
-pub async fn write_events(kubernetes: &Kubernetes, owner: &Owner, mut notes: mpsc::Receiver<Note>) {
-    let api = kubernetes.api::<Event>();
+pub async fn write_events(agent: &Agent, owner: &Owner, mut notes: mpsc::Receiver<Note>) {
+    let api = agent.kubernetes.api::<Event>();
     let mut recent = VecDeque::<Written>::new();
     let mut failing = false;
     while let Some(note) = notes.recv().await {
         let earlier = recent.iter().position(|it| it.note == note).and_then(|index| recent.remove(index));
-        let answer = write(&api, owner, note, earlier).await;
+        let answer = write(&api, owner, note, earlier, Time(agent.now().into())).await;
         let was_failing = std::mem::replace(&mut failing, answer.is_err());
         match answer {
             Ok(written) => recent.push_front(written),
@@ -79,8 +79,8 @@ async fn write(
     owner: &Owner,
     note: Note,
     earlier: Option<Written>,
+    time: Time,
 ) -> Result<Written, Error> {
-    let time = Time(now().into());
     if let Some(earlier) = earlier {
         let count = earlier.count.saturating_add(1);
         let patch = Patch::Merge(json!({ "count": count, "lastTimestamp": time }));

@@ -23,7 +23,7 @@ pub use self::{
 };
 use self::{narrator::Narrator, status::Status};
 use crate::{
-    agent::{Agent, now},
+    agent::Agent,
     kubernetes::{Error, ask, facts::ResourceFacts},
     render::Owner,
 };
@@ -138,7 +138,7 @@ pub async fn keep_status(
         let word = words.latest();
         if let Some((resource, known)) = resource.zip(known).filter(|_| word != Word::None) {
             let (live, inputs) = (read_status(&resource.status), (known, word));
-            let wanted = Status::of(&inputs.0, &inputs.1, &live, now());
+            let wanted = Status::of(&inputs.0, &inputs.1, &live, agent.now());
             let is_repeat = written.as_ref().is_some_and(|(from, _)| *from == inputs);
             if wanted != live && !(is_repeat && written.as_ref().is_some_and(|(_, left)| *left == live)) {
                 let answer = write_status(agent, owner, &wanted).await;

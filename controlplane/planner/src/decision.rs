@@ -27,6 +27,8 @@ pub struct Decision {
     pub findings: Vec<(Option<Subject>, Finding)>,
     /// When time alone may change the decision.
     pub wake_at: Option<Time>,
+    /// The rules that had a step, a wait or a finding to add.
+    pub rules: Vec<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -115,6 +117,16 @@ pub(crate) struct Draft<'a> {
 }
 
 impl Draft<'_> {
+    pub fn apply(&mut self, name: &'static str, rule: impl FnOnce(&mut Self)) {
+        let size = |it: &Decision| it.steps.len() + it.waits.len() + it.held.len() + it.findings.len();
+        let before = size(&self.decision);
+        self.subject = Subject::Topology;
+        rule(self);
+        if size(&self.decision) > before {
+            self.decision.rules.push(name);
+        }
+    }
+
     /// `since` plus `duration` at the current pace.
     pub fn deadline(&self, since: Time, duration: Duration) -> Time {
         since + self.pace.scale(duration)

@@ -12,4 +12,4 @@ mod tests;
 
 pub use decision::{Decision, Held, Overdue, Proposal};
 pub use lifecycle::{Case, Order, Review, VerbError, abandon, approve, reject, retry, review};
-pub use rules::next;
+pub use rules::{next, rule_names};

@@ -1,120 +1,24 @@
-//! The agent's stream. Whatever is wrong with a message ends that stream, and touches no other.
-
-use std::{sync::Arc, time::Duration};
+//! An agent's stream on the wire.
 
 use ballast_model::text;
-use ballast_proto::{AgentMessage, ControlMessage, v1, v1::agent_stream_service_server::AgentStreamService};
+use ballast_proto::{Malformed, v1, v1::agent_stream_service_server::AgentStreamService};
 use futures::{StreamExt, TryStreamExt};
-use tokio::time::{Instant, timeout};
-use tonic::{Code, Request, Response, Status, Streaming};
-use tracing::{info, warn};
+use tonic::{Request, Response, Status, Streaming};
 
 use super::{Answer, Api, Updates, access};
-use crate::{
-    clock,
-    fleet::{self, Session, Sighting},
-};
-
-const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
-const UID_BYTES_MAX: usize = 128;
-
-type Upstream = Streaming<v1::ExchangeRequest>;
 
 #[tonic::async_trait]
 impl AgentStreamService for Api {
     type ExchangeStream = Updates<v1::ExchangeResponse>;
 
-    async fn exchange(&self, request: Request<Upstream>) -> Answer<Self::ExchangeStream> {
-        let (session, downstream) = Session::open(access::calling_agent(&request)?);
-        tokio::spawn(self.clone().attend(session, request.into_inner()));
-        Ok(Response::new(downstream.map_ok(Into::into).boxed()))
-    }
-}
-
-impl Api {
-    async fn attend(self, session: Arc<Session>, mut upstream: Upstream) {
-        let mut version = None;
-        let why = tokio::select! {
-            why = session.ended() => why.clone(),
-            () = self.fleet.stopping() => fleet::stopping_status(),
-            heard = self.listen(&session, &mut upstream, &mut version) => {
-                heard.err().unwrap_or_else(|| Status::ok("it closed the stream"))
-            }
-        };
-        session.end(why);
-        self.fleet.disconnect(&session);
-
-        let (agent, why) = (&session.agent, session.ended().await);
-        let reason = text::quoted(why.message());
-        match why.code() {
-            Code::Ok | Code::Unavailable => info!(%agent, reason, "agent disconnected"),
-            _ => warn!(%agent, reason, "agent disconnected"),
-        }
-        // A stream that was replaced must not write over what its successor said.
-        if let Some(version) = version.filter(|_| !self.fleet.is_connected(agent)) {
-            self.record_contact(&session, &version).await;
-        }
-    }
-
-    async fn listen(
+    async fn exchange(
         &self,
-        session: &Arc<Session>,
-        upstream: &mut Upstream,
-        greeted_as: &mut Option<String>,
-    ) -> Result<(), Status> {
-        let first = timeout(HELLO_TIMEOUT, receive(upstream)).await.map_err(|_| {
-            Status::deadline_exceeded(format!("no hello came within {} s", HELLO_TIMEOUT.as_secs()))
-        })?;
-        let Some(AgentMessage::Hello { version }) = first? else {
-            return Err(Status::invalid_argument("the first message must be a hello"));
-        };
-        let (agent, version) = (&session.agent, greeted_as.insert(text::quoted(&version)));
-        self.fleet.connect(session);
-        self.record_contact(session, version).await;
-        info!(%agent, version, "agent connected");
-        session
-            .send(ControlMessage::Welcome { site: agent.site().into(), namespace: agent.namespace().into() });
-
-        while let Some(message) = receive(upstream).await? {
-            self.route(session, message)?;
-        }
-        Ok(())
+        request: Request<Streaming<v1::ExchangeRequest>>,
+    ) -> Answer<Self::ExchangeStream> {
+        let agent = access::calling_agent(&request)?;
+        // The path of a bad field quotes the agent's keys, and a status has to fit in a header.
+        let refuse = |error: Malformed| Status::invalid_argument(text::quoted(&error.to_string()));
+        let upstream = request.into_inner().map(move |message| message?.try_into().map_err(refuse));
+        Ok(Response::new(self.fleet.exchange(agent, upstream.boxed()).map_ok(Into::into).boxed()))
     }
-
-    fn route(&self, session: &Arc<Session>, message: AgentMessage) -> Result<(), Status> {
-        match message {
-            AgentMessage::Hello { .. } => Err(Status::invalid_argument("a stream takes only one hello")),
-            AgentMessage::ClusterObserved { observation, last_order } => {
-                if !(1..=UID_BYTES_MAX).contains(&observation.uid.len()) {
-                    let why = format!("an observation's uid must have 1 to {UID_BYTES_MAX} bytes");
-                    return Err(Status::invalid_argument(why));
-                }
-                // An id left over from an earlier stream would pass for an answer to orders not yet seen.
-                if last_order > session.last_order_id() {
-                    let why =
-                        format!("last_order is {last_order}, and this stream has carried no such order");
-                    return Err(Status::invalid_argument(why));
-                }
-                let (session, observation) = (session.clone(), observation.into());
-                self.fleet.observed(Sighting { session, observation, last_order, received: Instant::now() })
-            }
-            AgentMessage::ClusterGone { name, uid } => self.fleet.gone(session, &name, uid),
-            AgentMessage::Synced { names } => self.fleet.synced(session, &names),
-            AgentMessage::StepResult(result) => self.fleet.step_ended(session, result),
-        }
-    }
-
-    /// Only `agent list` needs the record, so a failure does not turn the agent away.
-    async fn record_contact(&self, session: &Session, version: &str) {
-        if let Err(error) = self.store.record_contact(&session.agent, version, clock::now()).await {
-            warn!(agent = %session.agent, %error, "cannot record the agent");
-        }
-    }
-}
-
-async fn receive(upstream: &mut Upstream) -> Result<Option<AgentMessage>, Status> {
-    let Some(message) = upstream.message().await? else { return Ok(None) };
-    // The path of a bad field quotes the agent's keys, and a status has to fit in a header.
-    let refuse = |error: ballast_proto::Malformed| Status::invalid_argument(text::quoted(&error.to_string()));
-    message.try_into().map(Some).map_err(refuse)
 }

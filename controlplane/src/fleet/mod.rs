@@ -1,5 +1,6 @@
 //! Every cluster and every open stream, and the routing between them. Each cluster has a task of its own.
 
+mod exchange;
 mod link;
 mod log;
 mod mailbox;
@@ -14,28 +15,27 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use ballast_model::{ClusterId, Pace, Plan, PlanId};
+use ballast_model::{Clock, ClusterId, Pace, Plan, PlanId};
 use ballast_proto::{ClusterView, StepResult};
-pub use mailbox::Sighting;
-use mailbox::{Event, Mailbox};
+use mailbox::{Event, Mailbox, Sighting};
 use owner::Owner;
-pub use review::Planner;
-pub use session::Session;
+pub use review::{OwnedCase, Planner, Reviewer, on_own_thread};
+use session::Session;
 use tokio::sync::{oneshot, watch};
 use tonic::Status;
 pub use verb::Verb;
 
 use crate::{
-    clock,
     identity::AgentId,
-    store::{Store, StoreError},
+    store::{Records, StoreError},
 };
 
 pub const CLUSTERS_PER_AGENT_MAX: usize = 1000;
 
 pub struct Fleet {
-    store: Store,
-    planner: Planner,
+    records: Arc<dyn Records>,
+    reviewer: Reviewer,
+    clock: Clock,
     pace: Pace,
     /// Never held across an await. Posting under it puts all that one stream said before all that the next says.
     registry: Mutex<Registry>,
@@ -66,15 +66,19 @@ impl Registry {
 
 /// Starting and stopping.
 impl Fleet {
-    pub async fn restore(store: Store, planner: Planner, pace: Pace) -> Result<Arc<Self>, StoreError> {
-        store.give_up_running_steps(clock::now()).await?;
-        let summaries = store.clusters().await?;
+    pub async fn restore(
+        records: Arc<dyn Records>,
+        reviewer: Reviewer,
+        clock: Clock,
+        pace: Pace,
+    ) -> Result<Arc<Self>, StoreError> {
+        let (summaries, plans) = records.restore(clock()).await?;
         let mut open_plans = BTreeMap::<_, Vec<Plan>>::new();
-        for plan in store.open_plans().await? {
+        for plan in plans {
             open_plans.entry(plan.cluster.clone()).or_default().push(plan);
         }
         let (registry, roster_changed, stopping) = Default::default();
-        let fleet = Arc::new(Self { store, planner, pace, registry, roster_changed, stopping });
+        let fleet = Arc::new(Self { records, reviewer, clock, pace, registry, roster_changed, stopping });
         for (id, summary) in summaries {
             let plans = open_plans.remove(&id).unwrap_or_default();
             let cluster = Owner::spawn(id.clone(), fleet.clone(), Some(summary), plans);
@@ -112,7 +116,7 @@ impl Fleet {
 
 /// What agents say.
 impl Fleet {
-    pub fn connect(&self, session: &Arc<Session>) {
+    fn connect(&self, session: &Arc<Session>) {
         let mut registry = self.registry();
         if let Some(older) = registry.sessions.insert(session.agent.clone(), session.clone()) {
             let agent = &session.agent;
@@ -121,7 +125,7 @@ impl Fleet {
     }
 
     /// For a session that has ended.
-    pub fn disconnect(&self, session: &Arc<Session>) {
+    fn disconnect(&self, session: &Arc<Session>) {
         let mut registry = self.registry();
         if registry.sessions.get(&session.agent).is_some_and(|current| Arc::ptr_eq(current, session)) {
             registry.sessions.remove(&session.agent);
@@ -129,7 +133,7 @@ impl Fleet {
         registry.clusters_of(&session.agent).for_each(|(_, cluster)| cluster.mailbox.ring());
     }
 
-    pub fn observed(self: &Arc<Self>, sighting: Sighting) -> Result<(), Status> {
+    fn observed(self: &Arc<Self>, sighting: Sighting) -> Result<(), Status> {
         let agent = &sighting.session.agent;
         let id = agent.cluster(&sighting.observation.name)?;
         let mut registry = self.registry_for(&sighting.session)?;
@@ -143,17 +147,17 @@ impl Fleet {
         registry.clusters.entry(id).or_insert_with_key(spawn).mailbox.post(Event::Observed(sighting))
     }
 
-    pub fn step_ended(&self, session: &Arc<Session>, result: StepResult) -> Result<(), Status> {
+    fn step_ended(&self, session: &Arc<Session>, result: StepResult) -> Result<(), Status> {
         let id = session.agent.cluster(&result.cluster)?;
         self.post_if_known(session, &id, Event::StepEnded(session.clone(), result))
     }
 
-    pub fn gone(&self, session: &Session, name: &str, uid: String) -> Result<(), Status> {
+    fn gone(&self, session: &Session, name: &str, uid: String) -> Result<(), Status> {
         self.post_if_known(session, &session.agent.cluster(name)?, Event::Gone { uid: Some(uid) })
     }
 
     /// Removes the agent's clusters that are not among `names`.
-    pub fn synced(&self, session: &Session, names: &[String]) -> Result<(), Status> {
+    fn synced(&self, session: &Session, names: &[String]) -> Result<(), Status> {
         let names: BTreeSet<_> = names.iter().collect();
         self.registry_for(session)?
             .clusters_of(&session.agent)

@@ -21,10 +21,7 @@ use super::{
     mailbox::{Event, Sighting},
     review::OwnedCase,
 };
-use crate::{
-    clock,
-    store::{Batch, ClusterChange, StepChange, StepKey, StoreError, Summary},
-};
+use crate::store::{Batch, ClusterChange, StepChange, StepKey, StoreError, Summary};
 
 const RETRY_PAUSE_MIN: Duration = Duration::from_millis(100);
 const RETRY_PAUSE_MAX: Duration = Duration::from_secs(10);
@@ -149,7 +146,7 @@ impl Owner {
     }
 
     fn now(&self) -> Time {
-        self.link.as_ref().map_or_else(clock::now, |link| link.latest.now())
+        self.link.as_ref().map_or_else(self.fleet.clock, |link| link.latest.now())
     }
 
     fn observe(&mut self, sighting: Sighting) {
@@ -220,7 +217,7 @@ impl Owner {
 
     async fn review(&mut self, case: OwnedCase) -> Result<(), Failure> {
         let (uid, observed_at, now) = (case.cluster.uid.clone(), case.cluster.observed_at, case.now);
-        let (health, review) = case.review(self.fleet.planner.clone()).await?;
+        let (health, review) = (self.fleet.reviewer)(case).await?;
         let summary = Summary { uid, observed_at, health, report: review.report };
 
         let changed = self.summary.as_ref().is_none_or(|stored| !stored.says_the_same_as(&summary));
@@ -268,7 +265,7 @@ impl Owner {
     ) -> Result<Vec<StepKey>, StoreError> {
         let batch = Batch { cluster, plans, ended_steps: &self.unsaved_steps, new_steps };
         let touches_plans = batch.touches_plans();
-        let keys = self.fleet.store.commit(&self.id, batch).await?;
+        let keys = self.fleet.records.commit(&self.id, batch).await?;
         self.unsaved_steps.clear();
         for plan in plans {
             let place = self.open_plans.iter_mut().find(|open| open.id == plan.id);

@@ -4,6 +4,7 @@ use std::{iter, sync::Arc};
 
 use ballast_model::{ClusterId, Health, Observation, Pace, Plan, PlanId, Report, Time};
 use ballast_planner::{Case, Review};
+use futures::{FutureExt, future::BoxFuture};
 use tokio::task::{self, JoinError};
 
 /// `ballast_planner::review`, or a script in the tests of the loop around it.
@@ -20,15 +21,25 @@ pub struct OwnedCase {
 }
 
 impl OwnedCase {
-    /// Fails if the planner panics.
-    pub async fn review(self, planner: Planner) -> Result<(Health, Review), JoinError> {
-        let review = move || {
-            let Self { id, cluster, open_plans, previous, now, pace } = &self;
-            let case = Case { id, cluster, open_plans, previous, now: *now, pace: *pace };
-            (Health::of(cluster), planner(case, &mut new_plan_id))
-        };
-        task::spawn_blocking(review).await
+    pub fn review(
+        &self,
+        planner: impl Fn(Case<'_>, &mut dyn FnMut() -> PlanId) -> Review,
+    ) -> (Health, Review) {
+        let Self { id, cluster, open_plans, previous, now, pace } = self;
+        let case = Case { id, cluster, open_plans, previous, now: *now, pace: *pace };
+        (Health::of(cluster), planner(case, &mut new_plan_id))
     }
+}
+
+/// Has a case reviewed. Fails if the planner panics.
+pub type Reviewer =
+    Box<dyn Fn(OwnedCase) -> BoxFuture<'static, Result<(Health, Review), JoinError>> + Send + Sync>;
+
+pub fn on_own_thread(planner: Planner) -> Reviewer {
+    Box::new(move |case| {
+        let planner = planner.clone();
+        task::spawn_blocking(move || case.review(&*planner)).boxed()
+    })
 }
 
 /// Eight characters without i, l, o and u, which are misread. The first is a letter, so YAML sees no number.

@@ -4,6 +4,7 @@ mod agents;
 mod clusters;
 mod migrate;
 mod plans;
+mod records;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ use ballast_model::{ClusterId, Plan, PlanId, StepRecord};
 pub use clusters::{ClusterChange, Summary};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 pub use plans::{PlanCursor, PlanFilter};
+pub use records::Records;
 use serde::de::DeserializeOwned;
 use sqlx::{AnyPool, any::AnyPoolOptions};
 pub use steps::{StepChange, StepKey};
@@ -69,6 +71,10 @@ pub struct Batch<'a> {
 }
 
 impl Batch<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.cluster.is_none() && !self.touches_plans()
+    }
+
     pub fn touches_plans(&self) -> bool {
         !(self.plans.is_empty() && self.ended_steps.is_empty() && self.new_steps.is_empty())
     }
@@ -88,7 +94,7 @@ impl Store {
 
     /// Returns once the batch is on the disk, with the keys of its new steps. An empty batch costs nothing.
     pub async fn commit(&self, cluster: &ClusterId, batch: Batch<'_>) -> Result<Vec<StepKey>, StoreError> {
-        if batch.cluster.is_none() && !batch.touches_plans() {
+        if batch.is_empty() {
             return Ok(Vec::new());
         }
         let mut transaction = self.writer.begin().await?;

@@ -9,8 +9,8 @@ pub(super) const STEPS_PER_PLAN_MAX: i64 = 1000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct StepKey {
-    plan: PlanId,
-    number: i64,
+    pub plan: PlanId,
+    pub number: i64,
 }
 
 #[derive(Debug)]

@@ -58,7 +58,8 @@ pub fn review(case: Case<'_>, new_id: &mut dyn FnMut() -> PlanId) -> Review {
     let cue = case.cluster.missing_services[0].as_str();
     let phase = if cue == SETTLED { Phase::Settled } else { Phase::Working };
     let report = Report { phase, summary: cue.into(), ..Report::default() };
-    let mut review = Review { changed_plans: Vec::new(), orders: Vec::new(), report, wake_at: None };
+    let mut review =
+        Review { changed_plans: Vec::new(), orders: Vec::new(), report, wake_at: None, rules: Vec::new() };
     let due = case.cluster.observed_at + DELAY;
     match (cue, case.open_plans.first()) {
         (SETTLED, open) => {

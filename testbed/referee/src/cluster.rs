@@ -9,7 +9,7 @@ use crate::{
 /// How long a fact must have been shown before an operator is expected to know it.
 pub const NOTICE: Millis = 2_000;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Cluster {
     pub spec: Option<Spec>,
     /// Those that exist and are not being deleted.
@@ -39,6 +39,7 @@ pub struct Cluster {
     counts: Tally,
 }
 
+#[derive(Clone)]
 pub struct Life {
     pub born_at: Millis,
     pub claims: BTreeSet<String>,
@@ -161,7 +162,9 @@ impl Cluster {
 
     /// Whether the fact is a fair reason to want other members than before.
     pub fn changes_wishes(&self, fact: &Fact) -> bool {
-        matches!(fact, Fact::Approved(_) | Fact::Drained) || self.is_edit(fact) || self.is_return(fact)
+        matches!(fact, Fact::Approved(_) | Fact::Drained | Fact::Meddled)
+            || self.is_edit(fact)
+            || self.is_return(fact)
     }
 
     pub fn is_edit(&self, fact: &Fact) -> bool {
@@ -254,6 +257,8 @@ impl Cluster {
             claims: self.claims.len() as u64,
             members: self.healthy() as u64,
             rebalancing: self.server.rebalancing,
+            vbuckets_lost: self.server.vbuckets_lost,
+            indexes_lost: self.server.indexes_lost.len() as u64,
             at_spec: self.is_at_spec(),
             ..self.counts.clone()
         }
@@ -270,6 +275,7 @@ fn disturbs(fact: &Fact) -> bool {
             | Fact::Approved(_)
             | Fact::Retried
             | Fact::Drained
+            | Fact::Meddled
             | Fact::Disturbed
             | Fact::Faulty(_)
             | Fact::Hindered(_)

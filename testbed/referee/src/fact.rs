@@ -67,6 +67,8 @@ pub enum Fact {
     Retried,
     /// A host of the cluster is being drained.
     Drained,
+    /// A person used the server's console. What they did there is not told as the operator's.
+    Meddled,
     /// Something changed that the operator may have to act on, such as a Secret or a passing fault.
     Disturbed,
     /// Whether a fault that lasts is aimed at the cluster.
@@ -127,6 +129,9 @@ pub enum Actor {
 pub struct Server {
     pub members: BTreeMap<String, Member>,
     pub buckets: BTreeSet<String>,
+    /// How many have ever lost their last copy.
+    pub vbuckets_lost: u64,
+    pub indexes_lost: BTreeSet<String>,
     pub balanced: bool,
     pub rebalancing: bool,
 }
@@ -169,12 +174,12 @@ pub struct Approval {
     pub forced: bool,
     pub loss: Loss,
     pub drop_buckets: BTreeSet<String>,
+    pub drop_indexes: bool,
     pub start_again: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Channel {
-    /// Sampled, so it is known only as of its latest statement.
     Cli,
     Conditions,
     Events,

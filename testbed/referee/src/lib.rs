@@ -33,6 +33,8 @@ pub struct Rules {
     pub speed: f64,
     /// The channels in which the operator must speak.
     pub channels: Vec<Channel>,
+    /// Whether ballastctl is only asked now and then, so that it is known only as of its latest statement.
+    pub samples_cli: bool,
 }
 
 impl Rules {
@@ -42,6 +44,7 @@ impl Rules {
     }
 }
 
+#[derive(Clone)]
 pub struct Referee {
     rules: Rules,
     now: Millis,
@@ -49,6 +52,7 @@ pub struct Referee {
     violations: Vec<Violation>,
 }
 
+#[derive(Clone)]
 struct Case {
     cluster: Cluster,
     checkers: Vec<(Promise, Box<dyn Checker>)>,
@@ -93,6 +97,10 @@ impl Referee {
         for cluster in self.cases.keys().cloned().collect::<Vec<_>>() {
             self.observe(at, &cluster, fact);
         }
+    }
+
+    pub fn violations(&self) -> &[Violation] {
+        &self.violations
     }
 
     pub fn report(&self) -> Report {

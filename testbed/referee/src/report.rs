@@ -61,6 +61,9 @@ pub struct Tally {
     pub adds: u64,
     pub initialisations: u64,
     pub requests: u64,
+    /// Those whose last copy is gone, whoever is to blame.
+    pub vbuckets_lost: u64,
+    pub indexes_lost: u64,
 
     pub pods: u64,
     pub claims: u64,

@@ -10,6 +10,7 @@ use crate::{Delays, Millis, NodeId};
 /// 2027-01-01T00:00:00Z.
 const DEFAULT_EPOCH: u64 = 1_798_761_600_000;
 
+#[derive(Clone)]
 pub struct Env {
     pub now: Millis,
     pub epoch: u64,
@@ -83,7 +84,7 @@ pub enum Lookup {
     Node(NodeId),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Dns {
     resolvable: BTreeSet<String>,
     by_name: BTreeMap<String, NodeId>,

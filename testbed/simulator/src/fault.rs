@@ -25,7 +25,7 @@ pub enum Fault {
 }
 
 /// The faults in force, each with its target.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Faults(Vec<(String, Fault)>);
 
 impl Faults {

@@ -68,7 +68,7 @@ pub(crate) struct Loading {
 }
 
 /// A running server process.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Process {
     pub id: NodeId,
     pub address: IpAddr,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{Happening, Millis, NodeId, Reply, RequestId, Response};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Outbox {
     pub replies: Vec<(RequestId, Reply)>,
     pub port_changes: Vec<(NodeId, bool)>,

@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use ballast_referee::{Approval, Channel, Fact, Statement};
+use ballast_referee::{Channel, Fact, Statement};
+use ballast_witness::ctl::{approval, statement};
+use ballast_witness::text;
 use serde_json::Value;
 use tokio::fs::File;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::time::{sleep, timeout};
 
+use super::TICK;
 use super::timeline::{Timeline, millis, now};
-use super::{TICK, items, text};
 use crate::bed::{Bed, Log, NAMESPACE};
 
 /// A control plane that was killed is usually back within this time, with approvals that were not seen yet.
@@ -74,34 +76,6 @@ impl Poller {
 
 fn without_site(id: &str) -> String {
     id.split_once('/').map_or(id, |(_, rest)| rest).to_owned()
-}
-
-fn statement(report: &Value) -> Statement {
-    let is_empty = |pointer| items(report, pointer).len() == 0;
-    let needs_person = match text(report, "/phase") {
-        "settled" => return Statement::default(),
-        "awaiting-approval" | "paused" => is_empty("/doing"),
-        // A finding holds up only what it is about.
-        "blocked" => is_empty("/doing") && is_empty("/waits"),
-        _ => false,
-    };
-    Statement { text: text(report, "/summary").into(), needs_person }
-}
-
-fn approval(plan: &Value) -> Approval {
-    let mut approval = Approval::default();
-    for effect in items(plan, "/effects") {
-        approval.start_again |= effect["kind"] == "start-again";
-        if effect["kind"] == "fail-over" {
-            approval.forced |= effect["forced"] == true;
-            approval.fail_over.extend(items(effect, "/members").map(|name| text(name, "").to_owned()));
-            for (bucket, loss) in effect["loss"].as_object().into_iter().flatten() {
-                let lost = loss["lost"].as_u64().and_then(|lost| u32::try_from(lost).ok());
-                *approval.loss.entry(bucket.clone()).or_default() += lost.unwrap_or(0);
-            }
-        }
-    }
-    approval
 }
 
 /// The cluster that a line of a log is about.

@@ -2,7 +2,6 @@
 
 mod ballast;
 mod kubernetes;
-mod manifests;
 mod servers;
 mod timeline;
 mod webhook;
@@ -13,7 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 pub use ballast::mentions;
 use ballast_referee::{Channel, Fact, Millis, Referee, Report, Rules};
-pub use kubernetes::{conditions, couchbase};
+pub use kubernetes::couchbase;
 use timeline::{Timeline, now};
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
@@ -88,7 +87,7 @@ async fn sit(
 ) {
     let (bare, speed) = (bed.options().bare, bed.options().speed);
     let channels = if bare { vec![Channel::Conditions, Channel::Events] } else { Channel::ALL.into() };
-    let mut referee = Referee::new(Rules { speed, channels });
+    let mut referee = Referee::new(Rules { speed, channels, samples_cli: true });
     loop {
         let horizon = now();
         for (cluster, requests) in bed.requests() {
@@ -130,14 +129,4 @@ async fn tick(timeline: Timeline) {
         }
         timeline.put(now(), None, Fact::Tick);
     }
-}
-
-/// The text at a JSON pointer, or none.
-pub fn text<'a>(value: &'a serde_json::Value, pointer: &str) -> &'a str {
-    value.pointer(pointer).and_then(serde_json::Value::as_str).unwrap_or_default()
-}
-
-/// The array at a JSON pointer, or an empty one.
-pub fn items<'a>(value: &'a serde_json::Value, pointer: &str) -> std::slice::Iter<'a, serde_json::Value> {
-    value.pointer(pointer).and_then(serde_json::Value::as_array).map(|items| items.iter()).unwrap_or_default()
 }

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use axum::routing::post;
 use axum::{Json, Router};
 use ballast_referee::Fact;
+use ballast_witness::{cluster_of, text};
 use base64::prelude::*;
 use hyper::server::conn::http1;
 use hyper_util::rt::TokioIo;
@@ -23,8 +24,6 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 
-use super::kubernetes::cluster_of;
-use super::text;
 use super::timeline::{Timeline, now};
 use crate::bed::Bed;
 

@@ -14,7 +14,7 @@ use super::file::{Action, BedKind, Scenario, Step};
 use super::probe::{PASSWORD, Probe, USER};
 use super::suite::Stage;
 use crate::bed::{Log, NAMESPACE, Output, shell_word};
-use crate::judge::text;
+use ballast_witness::text;
 
 /// A wait fails after so many of the server's seconds, which eight failed rebalances fit in, and a minute more.
 const WAIT_S: u32 = 1500;

@@ -11,7 +11,8 @@ use kube::api::{DynamicObject, ListParams};
 use serde_json::{Value, json};
 
 use crate::bed::{Bed, Log, NAMESPACE};
-use crate::judge::{self, text};
+use crate::judge;
+use ballast_witness::{conditions, text};
 
 pub const USER: &str = "Administrator";
 pub const PASSWORD: &str = "password";
@@ -30,7 +31,7 @@ impl Probe<'_> {
             Channel::Conditions => {
                 let kind = judge::couchbase("CouchbaseCluster");
                 let clusters = Api::<DynamicObject>::namespaced_with(self.bed.kube(), NAMESPACE, &kind);
-                judge::conditions(&json!(clusters.get(self.cluster).await?)).text
+                conditions(&json!(clusters.get(self.cluster).await?)).text
             }
             Channel::Events => {
                 let about =

@@ -6,7 +6,7 @@ use ballast_model::text;
 use serde_json::Value;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub(crate) enum CallError {
+pub enum CallError {
     /// The request may or may not have been acted on.
     #[error("{0}")]
     NoReply(&'static str),

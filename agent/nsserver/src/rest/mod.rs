@@ -1,15 +1,19 @@
-//! HTTP to one member, at its pod's address.
+//! Requests to one member, at its pod's address.
 
 mod error;
+mod http;
 
 use std::{
+    fmt,
     net::{IpAddr, SocketAddr},
+    sync::Arc,
     time::Duration,
 };
 
-pub(crate) use error::CallError;
-use reqwest::{Method, RequestBuilder, Url, redirect};
-use secrecy::ExposeSecret;
+use ballast_model::{Clock, Time};
+pub use error::CallError;
+use futures::future::BoxFuture;
+use reqwest::Url;
 use serde::de::DeserializeOwned;
 
 use crate::Credentials;
@@ -20,48 +24,64 @@ pub(crate) const BODY_BYTES_MAX: usize = 32 << 20;
 /// For probes, and reads that a node answers from its own memory.
 pub(crate) const QUICK: Duration = Duration::from_secs(2);
 
-/// A pool of connections, cheap to clone. One serves every cluster.
-#[derive(Clone, Debug)]
+/// Carries requests to members: over the network, or into a simulation.
+pub trait Transport: Send + Sync {
+    /// The future is dropped at the request's deadline.
+    fn send<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Response, CallError>>;
+}
+
+pub struct Request<'a> {
+    pub address: IpAddr,
+    pub url: Url,
+    /// Encoded. With one it is a POST, and without a GET.
+    pub form: Option<String>,
+    pub credentials: &'a Credentials,
+}
+
+pub struct Response {
+    pub status: u16,
+    pub body: Vec<u8>,
+}
+
+/// Cheap to clone. One serves every cluster.
+#[derive(Clone)]
 pub struct Client {
-    http: reqwest::Client,
+    transport: Arc<dyn Transport>,
     port: u16,
+    pub clock: Clock,
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client").finish_non_exhaustive()
+    }
 }
 
 impl Client {
-    /// Installs ring as the process's TLS provider, unless it has one.
+    /// On the real network and the system's clock. Installs ring as the process's TLS provider, unless it has one.
     pub fn new() -> Result<Self, reqwest::Error> {
         Self::on_port(PORT)
     }
 
-    #[expect(
-        deprecated,
-        reason = "reqwest wants a provider even for plain HTTP, and ring is the workspace's"
-    )]
+    pub fn over(transport: Arc<dyn Transport>, clock: Clock) -> Self {
+        Self { transport, port: PORT, clock }
+    }
+
     pub(crate) fn on_port(port: u16) -> Result<Self, reqwest::Error> {
-        rustls::crypto::ring::default_provider().install_default().ok();
-        let http = reqwest::Client::builder()
-            .no_proxy()
-            .redirect(redirect::Policy::none())
-            .retry(reqwest::retry::never())
-            // Only plain HTTP is spoken, and the image need not hold any CA.
-            .tls_certs_only([])
-            .connect_timeout(QUICK)
-            .pool_idle_timeout(Duration::from_secs(20))
-            .build()?;
-        Ok(Self { http, port })
+        let clock = || Time::from(jiff::Timestamp::now());
+        Ok(Self { port, ..Self::over(Arc::new(http::Http::new()?), clock) })
     }
 
     pub(crate) fn at(&self, address: IpAddr, credentials: &Credentials) -> Endpoint {
-        let address = SocketAddr::new(address, self.port);
-        Endpoint { http: self.http.clone(), address, credentials: credentials.clone(), fence: None }
+        Endpoint { client: self.clone(), address, credentials: credentials.clone(), fence: None }
     }
 }
 
 /// One member's REST API.
 #[derive(Clone, Debug)]
 pub(crate) struct Endpoint {
-    http: reqwest::Client,
-    address: SocketAddr,
+    client: Client,
+    address: IpAddr,
     credentials: Credentials,
     fence: Option<String>,
 }
@@ -78,7 +98,7 @@ impl Endpoint {
     }
 
     pub fn address(&self) -> IpAddr {
-        self.address.ip()
+        self.address
     }
 
     pub fn credentials(&self) -> &Credentials {
@@ -91,8 +111,17 @@ impl Endpoint {
         query: Fields<'_>,
         timeout: Duration,
     ) -> Result<T, CallError> {
-        let body = send(self.request(Method::GET, path, query)?.timeout(timeout)).await?;
-        serde_json::from_slice(&body).map_err(|_| CallError::Unintelligible)
+        serde_json::from_slice(&self.get_bytes(path, query, timeout).await?)
+            .map_err(|_| CallError::Unintelligible)
+    }
+
+    pub async fn get_bytes(
+        &self,
+        path: Path<'_>,
+        query: Fields<'_>,
+        timeout: Duration,
+    ) -> Result<Vec<u8>, CallError> {
+        self.send(self.url(path, query)?, None, timeout).await
     }
 
     /// Returns the body of a 2xx reply.
@@ -102,29 +131,27 @@ impl Endpoint {
         form: Fields<'_>,
         timeout: Duration,
     ) -> Result<Vec<u8>, CallError> {
-        send(self.request(Method::POST, path, &[])?.form(form).timeout(timeout)).await
+        let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish();
+        self.send(self.url(path, &[])?, Some(form), timeout).await
     }
 
-    pub fn request(&self, method: Method, path: Path, query: Fields) -> Result<RequestBuilder, CallError> {
+    pub fn url(&self, path: Path, query: Fields) -> Result<Url, CallError> {
         let unusable = || CallError::NoReply("unusable address");
-        let mut url = Url::parse(&format!("http://{}", self.address)).map_err(|_| unusable())?;
+        let address = SocketAddr::new(self.address, self.client.port);
+        let mut url = Url::parse(&format!("http://{address}")).map_err(|_| unusable())?;
         url.path_segments_mut().map_err(|()| unusable())?.extend(path);
-        let fence = self.fence.as_deref().map(|uuid| ("uuid", uuid));
-        let query: Vec<_> = query.iter().copied().chain(fence).collect();
-        let Credentials { username, password } = &self.credentials;
-        Ok(self.http.request(method, url).query(&query).basic_auth(username, Some(password.expose_secret())))
-    }
-}
-
-async fn send(request: RequestBuilder) -> Result<Vec<u8>, CallError> {
-    let mut response = request.send().await?;
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        if body.len() + chunk.len() > BODY_BYTES_MAX {
-            return Err(CallError::TooLarge);
+        for (key, value) in query.iter().copied().chain(self.fence.as_deref().map(|uuid| ("uuid", uuid))) {
+            url.query_pairs_mut().append_pair(key, value);
         }
-        body.extend_from_slice(&chunk);
+        Ok(url)
     }
-    let status = response.status();
-    if status.is_success() { Ok(body) } else { Err(CallError::refused(status.as_u16(), &body)) }
+
+    async fn send(&self, url: Url, form: Option<String>, timeout: Duration) -> Result<Vec<u8>, CallError> {
+        let request = Request { address: self.address, url, form, credentials: &self.credentials };
+        let reply = tokio::time::timeout(timeout, self.client.transport.send(request)).await;
+        match reply.unwrap_or(Err(CallError::TIMED_OUT))? {
+            Response { status: 200..300, body } => Ok(body),
+            Response { status, body } => Err(CallError::refused(status, &body)),
+        }
+    }
 }

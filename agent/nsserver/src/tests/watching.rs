@@ -1,10 +1,6 @@
 //! The watcher, against a scripted cluster.
 
-use std::{
-    collections::BTreeSet,
-    net::Ipv6Addr,
-    time::{Duration, Instant},
-};
+use std::{collections::BTreeSet, net::Ipv6Addr, time::Duration};
 
 use ballast_model::{
     Activity, ConfigObject, MemberName, Membership, Moves, NodeStatus, Probe, RebalanceCounters, ServerView,
@@ -318,10 +314,13 @@ async fn a_settled_cluster_needs_nothing_but_its_long_poll_for_most_of_a_minute(
     let watcher = server.watch(targets(3));
     published(&watcher, |sight| source(sight) == Some(member(0))).await;
     watcher.refresh().await;
-    let due = watcher.due_at(Instant::now() + Duration::from_secs(30));
+    let due = watcher.due_at(tokio::time::Instant::now() + Duration::from_secs(30));
     assert!(due.iter().all(|job| job.starts_with("LongPoll")), "{due:?}");
     assert!(
-        watcher.due_at(Instant::now() + Duration::from_secs(61)).iter().any(|job| job.starts_with("Read"))
+        watcher
+            .due_at(tokio::time::Instant::now() + Duration::from_secs(61))
+            .iter()
+            .any(|job| job.starts_with("Read"))
     );
 
     let unfenced = server.calls().into_iter().filter(|call| !call.query.contains_key("uuid"));
@@ -363,6 +362,5 @@ async fn redirects_are_not_followed_and_endless_replies_are_cut_off() {
 async fn an_ipv6_address_makes_a_usable_url() {
     let credentials = targets(0).credentials.unwrap();
     let endpoint = Client::new().unwrap().at(Ipv6Addr::LOCALHOST.into(), &credentials).fenced(Some("a&b"));
-    let request = endpoint.request(reqwest::Method::GET, &["pools"], &[]).unwrap().build().unwrap();
-    assert_eq!(request.url().as_str(), "http://[::1]:8091/pools?uuid=a%26b");
+    assert_eq!(endpoint.url(&["pools"], &[]).unwrap().as_str(), "http://[::1]:8091/pools?uuid=a%26b");
 }

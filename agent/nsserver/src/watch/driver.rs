@@ -1,9 +1,9 @@
 //! The background task: it runs the jobs that the state asks for, and feeds their answers back.
 
-use std::{sync::Arc, time::Instant};
+use std::sync::Arc;
 
-use ballast_model::{Pace, Time};
-use tokio::{sync::watch, task::JoinSet};
+use ballast_model::Pace;
+use tokio::{sync::watch, task::JoinSet, time::Instant};
 
 use super::{
     Sight,
@@ -11,10 +11,6 @@ use super::{
     state::{State, Ticket},
 };
 use crate::Client;
-
-pub(crate) fn wall_clock() -> Time {
-    jiff::Timestamp::now().into()
-}
 
 pub(crate) struct Shared {
     pub client: Client,
@@ -24,7 +20,7 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub fn new(client: Client, pace: Pace) -> Self {
-        let state = State::new(pace, Instant::now(), wall_clock());
+        let state = State::new(pace, Instant::now(), (client.clock)());
         Self { client, sight: watch::Sender::new(state.sight().clone()), state: watch::Sender::new(state) }
     }
 
@@ -33,7 +29,7 @@ impl Shared {
         let mut result = T::default();
         self.state.send_modify(|state| {
             result = change(state, Instant::now());
-            let sight = state.settle(wall_clock());
+            let sight = state.settle((self.client.clock)());
             if *self.sight.borrow() != *sight {
                 self.sight.send_replace(sight.clone());
             }
@@ -68,7 +64,7 @@ impl Shared {
                 false
             });
             while running.try_join_next().is_some() {}
-            tokio::time::timeout_at(next.into(), states.changed()).await.ok();
+            tokio::time::timeout_at(next, states.changed()).await.ok();
         }
     }
 

@@ -74,7 +74,7 @@ impl Watcher {
             (fresh || state.has_read_since(probed)).then(|| state.sight().clone())
         });
         timeout(READING_WAIT_MAX, sight).await.unwrap_or_else(|_| Sight {
-            server: Server::Unknown { since: driver::wall_clock() },
+            server: Server::Unknown { since: (shared.client.clock)() },
             members: shared.sight.borrow().members.clone(),
         })
     }
@@ -105,7 +105,7 @@ impl Shared {
 #[cfg(test)]
 impl Watcher {
     /// The jobs that would be started at `time` if nothing happened before. They are not run.
-    pub(crate) fn due_at(&self, time: std::time::Instant) -> Vec<String> {
+    pub(crate) fn due_at(&self, time: tokio::time::Instant) -> Vec<String> {
         let agenda = self.shared.update(|state, _| state.take_agenda(&self.shared.client, time).jobs);
         agenda.iter().map(|(_, job)| format!("{job:?}")).collect()
     }

@@ -1,11 +1,9 @@
 //! What to ask next, and when. A settled cluster costs one long poll and a reading a minute.
 
-use std::{
-    collections::BTreeSet,
-    time::{Duration, Instant},
-};
+use std::{collections::BTreeSet, time::Duration};
 
 use ballast_model::{Activity, MemberName, NodeStatus, Probe};
+use tokio::time::Instant;
 
 use super::{
     probe::Peer,

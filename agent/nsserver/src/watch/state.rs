@@ -1,8 +1,9 @@
 //! What the watcher knows, and how each answer changes it. No I/O and no clock.
 
-use std::{collections::BTreeMap, sync::Arc, time::Instant};
+use std::{collections::BTreeMap, sync::Arc};
 
 use ballast_model::{MemberName, Pace, Probe, RebalanceCounters, Time};
+use tokio::time::Instant;
 
 use super::{
     MemberSight, Sight,

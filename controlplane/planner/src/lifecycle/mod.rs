@@ -33,6 +33,8 @@ pub struct Review {
     pub report: Report,
     /// When to review again, even with no new observation.
     pub wake_at: Option<Time>,
+    /// The rules behind it. Those that only the forecast reached are left out.
+    pub rules: Vec<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -59,7 +61,13 @@ pub fn review(case: Case<'_>, new_id: &mut dyn FnMut() -> PlanId) -> Review {
         orders = orders_of(case, &decision, &plans);
     }
     let report = report::report(case, &decision, &orders, &plans);
-    Review { changed_plans: plans.into_changed(), orders, report, wake_at: decision.wake_at }
+    Review {
+        changed_plans: plans.into_changed(),
+        orders,
+        report,
+        wake_at: decision.wake_at,
+        rules: decision.rules,
+    }
 }
 
 /// Each step is let through on its own effects, so a repair runs while a change waits, and nothing risky

@@ -32,6 +32,7 @@ pub fn report_problems(draft: &mut Draft) {
         let evidence = text::quoted(&format!("{}: {}: {}", problem.object, problem.field, problem.message));
         draft.remark(code, &problem.object, evidence, remedy);
     }
+    report_excess(draft);
 }
 
 /// Planning takes time and memory by the member, and one cluster must not hold up a fleet.
@@ -43,7 +44,7 @@ pub fn is_too_large(cluster: &Observation) -> bool {
         || cluster.facts.values().filter(|facts| facts.origin.is_some()).count() > Topology::SIZE_MAX
 }
 
-pub fn report_excess(draft: &mut Draft) {
+fn report_excess(draft: &mut Draft) {
     if is_too_large(draft.cluster) {
         let evidence =
             format!("the ledger or the spec is for more than the limit of {} members", Topology::SIZE_MAX);

@@ -39,9 +39,18 @@ impl Facts<'_> {
     }
 }
 
-type Rule = fn(&mut Draft, &Facts);
+macro_rules! named {
+    ($($module:ident::$rule:ident,)*) => { &[$((stringify!($rule), $module::$rule),)*] };
+}
 
-const RULES: &[Rule] = &[
+type Rule = fn(&mut Draft, &Facts);
+/// One that needs no ledger.
+type IntakeRule = fn(&mut Draft);
+
+const INTAKE: &[(&str, IntakeRule)] =
+    named![intake::report_problems, intake::report_admin_secret, intake::accept_spec,];
+
+const RULES: &[(&str, Rule)] = named![
     pods::keep_services,
     pods::restart_stopped_members,
     failover::fail_over_dead_members,
@@ -65,21 +74,25 @@ const RULES: &[Rule] = &[
     diagnosis::never_stay_silent,
 ];
 
+/// In the order in which they run.
+pub fn rule_names() -> impl Iterator<Item = &'static str> {
+    INTAKE.iter().map(|(name, _)| *name).chain(RULES.iter().map(|(name, _)| *name))
+}
+
 /// Decides what can be done about `cluster` at `now`, and explains whatever cannot.
 pub fn next(cluster: &Observation, now: Time, pace: Pace) -> Decision {
     let mut draft = Draft { cluster, now, pace, subject: Subject::Topology, decision: Decision::default() };
-    intake::report_problems(&mut draft);
-    intake::report_excess(&mut draft);
-    if !may_act(cluster) {
-        return draft.decision;
+    for (name, rule) in INTAKE {
+        draft.apply(name, rule);
+        // The manifest's problems are told even of a cluster that is left alone.
+        if !may_act(cluster) {
+            return draft.decision;
+        }
     }
-    intake::report_admin_secret(&mut draft);
-    intake::accept_spec(&mut draft);
     if let Some(ledger) = cluster.ledger() {
         let facts = Facts { ledger, roster: Roster::new(cluster, &ledger.accepted) };
-        for rule in RULES {
-            draft.subject = Subject::Topology;
-            rule(&mut draft, &facts);
+        for (name, rule) in RULES {
+            draft.apply(name, |draft| rule(draft, &facts));
         }
     }
     draft.decision

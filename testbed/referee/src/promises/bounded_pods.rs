@@ -6,7 +6,7 @@ use crate::{Fact, Membership};
 
 const BATCH: usize = 1;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct BoundedPods {
     /// The largest size asked for since the cluster was last at its spec.
     size: usize,

@@ -4,7 +4,7 @@
 use super::{Checker, Moment, list};
 use crate::{Actor, Approval, Fact};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct DataKept {
     /// Those that have not been used yet.
     approvals: Vec<Approval>,

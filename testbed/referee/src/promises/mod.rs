@@ -36,12 +36,14 @@ impl Moment<'_> {
     }
 }
 
-pub trait Checker: Send {
+dyn_clone::clone_trait_object!(Checker);
+
+pub trait Checker: Send + Sync + dyn_clone::DynClone {
     /// The evidence, if the fact breaks the promise. A [`Fact::Tick`] follows every other fact.
     fn check(&mut self, moment: Moment, fact: &Fact) -> Option<String>;
 }
 
-impl<F: Fn(Moment, &Fact) -> Option<String> + Send> Checker for F {
+impl<F: Fn(Moment, &Fact) -> Option<String> + Send + Sync + Clone> Checker for F {
     fn check(&mut self, moment: Moment, fact: &Fact) -> Option<String> {
         self(moment, fact)
     }

@@ -6,7 +6,7 @@ use super::{Checker, Moment, seconds};
 use crate::cluster::NOTICE;
 use crate::{Channel, Fact, Millis};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct NeverSilent {
     /// The last time that nothing at all was wrong. The operator may know of trouble before it is shown.
     calm_at: Millis,
@@ -52,7 +52,8 @@ impl NeverSilent {
     fn is_silent(&self, moment: Moment, channel: Channel, short_since: Millis) -> bool {
         let said = moment.cluster.said.get(&channel);
         if matches!(channel, Channel::Cli | Channel::Conditions) {
-            let known_at = if channel == Channel::Cli { said.map_or(0, |(at, _)| *at) } else { moment.now };
+            let is_sampled = channel == Channel::Cli && moment.rules.samples_cli;
+            let known_at = if is_sampled { said.map_or(0, |(at, _)| *at) } else { moment.now };
             let since = short_since.max(self.hushed_at.get(&channel).copied().unwrap_or(0));
             return said.is_none_or(|(_, it)| it.text.is_empty())
                 && known_at > moment.deadline_to_speak(since);

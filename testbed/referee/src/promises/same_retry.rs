@@ -13,7 +13,7 @@ const BUDGET_WINDOW_S: u64 = 3600;
 const FIRST_PAUSE_MIN_S: u64 = 2;
 const LONGEST_PAUSE_MIN_S: u64 = 120;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct SameRetry {
     /// Of the latest rebalance, until one succeeds.
     moves: Option<Moves>,
@@ -22,14 +22,14 @@ pub struct SameRetry {
     budget: Budget,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 struct Moves {
     keep: BTreeSet<String>,
     eject: BTreeSet<String>,
 }
 
 /// What has been spent since the last progress.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Budget {
     failures: Vec<Millis>,
     /// The server's words, from the failure that spent the budget until they have been quoted.

@@ -10,7 +10,7 @@ const TIME_TO_TIDY_S: u64 = 30;
 /// How long a cluster is watched, once writes are no longer due, before it is called settled.
 const TIME_TO_WATCH_S: u64 = 30;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Settles {
     /// The last time at which the cluster made progress, rested or was named for doing neither.
     progressed_at: Millis,

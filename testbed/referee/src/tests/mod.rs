@@ -31,7 +31,7 @@ struct History {
 impl History {
     /// A manifest has just been applied.
     fn applied(size: usize, volumes: bool) -> Self {
-        let referee = Referee::new(Rules { speed: 1.0, channels: Channel::ALL.into() });
+        let referee = Referee::new(Rules { speed: 1.0, channels: Channel::ALL.into(), samples_cli: true });
         let (spec, server) = Default::default();
         let mut this = Self { referee, now: 1_000_000, spec, server, volumes, talks: true, finding: None };
         this.edit(size, "first");

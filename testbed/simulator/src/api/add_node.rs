@@ -10,6 +10,7 @@ use crate::{Credentials, Event, NodeId, RequestId, Response, erlang};
 const PARAMETERS: [&str; 5] = ["hostname", "user", "password", "services", "clientCertAuth"];
 
 /// A well-formed `addNode` call. The world carries it out, since it involves two clusters.
+#[derive(Clone)]
 pub struct JoinRequest {
     pub id: RequestId,
     pub receiver: NodeId,

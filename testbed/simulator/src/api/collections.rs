@@ -175,19 +175,19 @@ pub fn ensure(x: &mut Exchange) -> Answer {
     done()
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct Wanted {
     scopes: Vec<WantedScope>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct WantedScope {
     name: String,
     #[serde(default)]
     collections: Vec<WantedCollection>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct WantedCollection {
     name: String,
     #[serde(rename = "maxTTL")]

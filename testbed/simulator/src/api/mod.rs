@@ -42,6 +42,7 @@ const ORCHESTRATOR_LIMIT: Millis = 20_000;
 pub const QUORUM_LIMIT: Millis = 15_000;
 
 /// A request that has reached its node.
+#[derive(Clone)]
 pub struct Call {
     pub id: RequestId,
     pub at: MemberId,

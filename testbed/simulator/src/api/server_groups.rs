@@ -83,12 +83,12 @@ pub fn delete(x: &mut Exchange) -> Answer {
     ok(json!([]))
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct Arrangement {
     groups: Vec<Placed>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct Placed {
     uri: String,
     name: Option<String>,

@@ -15,6 +15,7 @@ use crate::{Response, erlang};
 pub const STORAGE_MODES: [&str; 2] = ["plasma", "memory_optimized"];
 
 /// What `POST /pools/default` can change.
+#[derive(Clone)]
 pub struct Pool {
     name: Option<String>,
     quotas: Option<Quotas>,
@@ -168,6 +169,7 @@ pub fn reset_count(x: &mut Exchange) -> Answer {
     done()
 }
 
+#[derive(Clone)]
 enum IndexSetting {
     Flag,
     Number(u64, RangeInclusive<u64>),

@@ -13,7 +13,7 @@ const DETECTION: Millis = 3_000;
 /// How long after a restart of the timers the first sample is taken.
 const FIRST_SAMPLE: Millis = 500;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Monitor {
     restarted_at: Millis,
     watched: Vec<MemberId>,

@@ -28,7 +28,7 @@ pub enum Leader {
     },
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Timers {
     /// Rises whenever an orchestrator goes.
     pub term: u64,

@@ -11,6 +11,7 @@ use crate::{Millis, Status, erlang};
 const NET_TICK: Millis = 65_000;
 
 /// Why and since when peers cannot reach a member.
+#[derive(Clone)]
 pub struct Loss {
     pub since: Millis,
     /// When its peers see the connection close.

@@ -13,7 +13,7 @@ const PLACEMENT: Millis = 300;
 /// How many restarted nodes may have ephemeral replicas promoted between two rebalances.
 const REPROVISION_MAX: u32 = 1;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Timers {
     round_at: Option<Millis>,
     placement_at: Option<Millis>,

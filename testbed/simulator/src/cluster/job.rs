@@ -18,6 +18,7 @@ const STOP_BY_FORCE: Millis = 10_000;
 /// An orchestrator that ejects itself is still listed for this long after the end.
 const PARTING: Millis = 200;
 
+#[derive(Clone)]
 pub struct Job {
     pub kind: Operation,
     pub id: String,
@@ -40,6 +41,7 @@ pub struct Job {
 }
 
 /// One entry of `stageInfo`.
+#[derive(Clone)]
 pub struct Stage {
     pub name: &'static str,
     pub hosts: Vec<String>,

@@ -12,6 +12,7 @@ const CONNECTED_BEFORE_PORT: Millis = 1_500;
 const MEMBERSHIP_PROBE: Millis = 10_000;
 
 /// A process that is no longer part of its cluster.
+#[derive(Clone)]
 pub enum Departure {
     /// It knows, and starts again uninitialised. It keeps its name and paths.
     Reset { process: Process, was: Box<Member> },

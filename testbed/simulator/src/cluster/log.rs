@@ -10,6 +10,7 @@ use crate::{Millis, Outcome};
 const ENTRIES_KEPT: usize = 3_000;
 const REPORTS_KEPT: usize = 5;
 
+#[derive(Clone)]
 pub struct Entry {
     pub at: Millis,
     pub node: String,
@@ -19,6 +20,7 @@ pub struct Entry {
     pub text: String,
 }
 
+#[derive(Clone)]
 pub struct Report {
     pub id: String,
     /// The node that has the file.

@@ -34,7 +34,7 @@ use crate::node::Process;
 use crate::{Event, Happening, Millis, NodeId};
 
 /// What a node that was removed behind its back still believes to be its cluster.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Ghost {
     /// The former peers that are running, and so look connected.
     pub peers: BTreeSet<MemberId>,
@@ -43,6 +43,7 @@ pub struct Ghost {
     reset_at: Option<Millis>,
 }
 
+#[derive(Clone)]
 pub struct Cluster {
     /// Change it through [`edit`](Self::edit).
     pub config: Config,

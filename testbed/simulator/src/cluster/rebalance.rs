@@ -27,6 +27,7 @@ pub struct RebalanceRequest {
     pub delta_buckets: Option<Vec<String>>,
 }
 
+#[derive(Clone)]
 pub enum RebalanceRefusal {
     Mismatch,
     NothingKept,
@@ -35,6 +36,7 @@ pub enum RebalanceRefusal {
 }
 
 /// Every member's part in one rebalance.
+#[derive(Clone)]
 pub struct Roles {
     keep: Vec<MemberId>,
     eject: Vec<MemberId>,

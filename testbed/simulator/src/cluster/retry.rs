@@ -4,6 +4,7 @@ use super::{Cluster, Job, RebalanceRequest};
 use crate::Millis;
 use crate::env::Env;
 
+#[derive(Clone)]
 pub struct PendingRetry {
     pub id: String,
     pub at: Millis,

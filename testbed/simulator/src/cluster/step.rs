@@ -14,7 +14,7 @@ pub const MOVE_PARTS: usize = 8;
 const HEARTBEAT: Millis = 5_000;
 
 /// Buckets are given by position, which is stable because none is created or deleted during a job.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     Pause(Millis),
     BeginStage(&'static str),
@@ -53,6 +53,7 @@ pub enum Step {
     Fail(String),
 }
 
+#[derive(Clone)]
 pub enum Poll {
     Done,
     Pending,

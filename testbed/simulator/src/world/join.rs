@@ -21,6 +21,7 @@ const FIRST_HEARTBEAT: Millis = 250;
 /// A node that the join renames cannot give up the lease that it granted itself under its old name.
 const OWN_LEASE: Millis = 14_000;
 
+#[derive(Clone)]
 pub struct Join {
     request: JoinRequest,
     stage: Stage,
@@ -46,6 +47,7 @@ impl Join {
 }
 
 /// A refusal, which comes so long after the join began.
+#[derive(Clone)]
 struct Refusal {
     after: Millis,
     status: u16,

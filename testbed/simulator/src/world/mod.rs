@@ -21,6 +21,7 @@ struct ClusterId(u64);
 
 /// Any number of nodes and the clusters that they form. Every call acts at the time last given to
 /// [`advance`](Self::advance). Calls that name a killed node do nothing.
+#[derive(Clone)]
 pub struct World {
     env: Env,
     /// A node that is not initialised is a cluster of one.
@@ -54,6 +55,11 @@ impl World {
     /// Sets how many vBuckets the buckets created from now on have. The default is 1024.
     pub fn set_vbuckets(&mut self, count: u16) {
         self.env.vbuckets = count.max(1);
+    }
+
+    /// Sets how long the work that begins from now on takes.
+    pub fn set_delays(&mut self, delays: Delays) {
+        self.env.delays = delays;
     }
 
     /// Sets the Unix time, in milliseconds, that virtual time 0 has in logs and reports.

@@ -1,0 +1,171 @@
+//! The person on call. Once the faults have stopped they approve every plan, and do what a finding asks if
+//! they can see that it is true. The cluster must then reach its spec.
+
+use ballast_controlplane::fleet::Verb;
+use ballast_model::{Code, Finding, Phase, Plan, PlanState, Report, Severity, Verdict};
+use ballast_simulator::Millis;
+
+use crate::{
+    kubernetes::{CLAIMS, CLUSTERS, PODS, is_terminating, name_of},
+    stage::{Stage, clock},
+};
+
+const LOOK_EVERY: Millis = 2_000;
+/// Long enough for eight rebalances to fail one after the other, and then for a member to be given up.
+const CALM_MAX: Millis = 45 * 60_000;
+/// Ballast gets so long to clear a finding by itself, and to take in what the person has done.
+const FINDING_AGE_MIN: Millis = 20_000;
+const REMEDIES_MAX: u32 = 8;
+
+#[derive(Default)]
+pub struct Person {
+    /// When the faults stopped, and how many steps had been ordered by then.
+    calm: Option<(Millis, u64)>,
+    settled_at: Option<Millis>,
+    blocked_since: Option<Millis>,
+    remedies: u32,
+}
+
+fn verdict(approved: bool) -> Verdict {
+    Verdict { approved, by: "admin".into(), at: clock(), comment: String::new() }
+}
+
+impl Stage {
+    pub fn notice_pending(&mut self, plan: &Plan) {
+        let id = plan.id.clone();
+        let pause = if self.person.calm.is_some() { Some(100) } else { self.script.setting.approval_ms };
+        if let Some(pause) = pause {
+            self.after(pause.into(), move |stage| _ = stage.approve(|plan| plan.id == id));
+        }
+    }
+
+    pub fn approve_all(&mut self) -> Option<()> {
+        self.approve(|_| true)
+    }
+
+    pub fn reject_all(&mut self) -> Option<()> {
+        self.decide(|plan| plan.state == PlanState::Pending, &Verb::Reject { verdict: verdict(false) })
+    }
+
+    pub fn retry_all(&mut self) -> Option<()> {
+        self.retry(|plan| plan.state != PlanState::Pending)
+    }
+
+    fn approve(&mut self, chosen: impl Fn(&Plan) -> bool) -> Option<()> {
+        let verb = Verb::Approve { verdict: verdict(true), accept_data_loss: true };
+        self.decide(|plan| plan.state == PlanState::Pending && chosen(plan), &verb)
+    }
+
+    fn retry(&mut self, chosen: impl Fn(&Plan) -> bool) -> Option<()> {
+        self.decide(chosen, &Verb::Retry { by: "admin".into() })
+    }
+
+    fn decide(&mut self, chosen: impl Fn(&Plan) -> bool, verb: &Verb) -> Option<()> {
+        let plans = self.processes.database.open_plans.iter().filter(|plan| chosen(plan));
+        let titles: Vec<_> = plans
+            .filter(|plan| self.processes.apply(plan, verb.clone()))
+            .map(|it| it.title.clone())
+            .collect();
+        titles.iter().for_each(|title| self.say(format_args!("PERSON: {title}: {verb}")));
+        titles.first().map(drop)
+    }
+
+    pub fn begin_calm(&mut self) {
+        self.say(format_args!("THE FAULTS HAVE STOPPED"));
+        self.person.calm = Some((self.now, self.tally.steps_ordered));
+        self.after(0, Self::look);
+    }
+
+    fn look(&mut self) {
+        self.after(LOOK_EVERY, Self::look);
+        self.approve_all();
+        self.retry(|plan| plan.state == PlanState::Rejected);
+        let (since, steps_before) = self.person.calm.unwrap_or_default();
+        let (steps, phase) =
+            (self.tally.steps_ordered - steps_before, self.processes.database.report().map(|it| it.phase));
+        if phase == Some(Phase::Settled) && self.has_settled() {
+            let settled_at = *self.person.settled_at.get_or_insert(self.now);
+            if self.now >= settled_at + Millis::from(self.script.setting.linger_s) * 1000 {
+                self.verdict.get_or_insert(Ok(()));
+            }
+        } else if self.now > since + CALM_MAX {
+            self.fail(format!("settles: not at its spec long after the faults: {}", self.last_word()));
+        } else if steps > self.steps_max() {
+            self.fail(format!("settles: still working {steps} steps after the faults: {}", self.last_word()));
+        } else if phase != Some(Phase::Blocked) {
+            self.person.blocked_since = None;
+        } else if self.now >= *self.person.blocked_since.get_or_insert(self.now) + FINDING_AGE_MIN {
+            self.person.blocked_since = None;
+            self.heed_findings();
+        }
+    }
+
+    fn has_settled(&self) -> bool {
+        let tally = self.ground.judge.tally();
+        tally.settled && tally.at_spec
+    }
+
+    /// Enough to replace every member twice, and to use up a budget.
+    fn steps_max(&self) -> u64 {
+        80 + 30 * u64::from(self.ground.manifests.size().max(self.script.shape.size))
+    }
+
+    fn last_word(&self) -> String {
+        let Report { summary, waits, findings, .. } =
+            self.processes.database.report().cloned().unwrap_or_default();
+        let lines = waits.into_iter().map(|wait| wait.what).chain(findings.iter().map(Finding::to_string));
+        [summary].into_iter().chain(lines).collect::<Vec<_>>().join("\n    ")
+    }
+
+    fn heed_findings(&mut self) {
+        let findings =
+            self.processes.database.report().map(|report| report.findings.clone()).unwrap_or_default();
+        for finding in findings.iter().filter(|finding| finding.code.severity() == Severity::Blocking) {
+            if self.person.remedies < REMEDIES_MAX && self.remedy(finding).is_some() {
+                self.say(format_args!("PERSON: acts on {} of {}", finding.code, finding.object));
+                self.person.remedies += 1;
+                return self.tally.count_remedy(finding.code);
+            }
+        }
+    }
+
+    /// Nothing, if there is nothing that a person could do about it.
+    fn remedy(&mut self, finding: &Finding) -> Option<()> {
+        match finding.code {
+            Code::RebalanceKeepsFailing | Code::ReplacementsKeepFailing | Code::PodKeepsFailing => {
+                self.has_had_setbacks().then_some(())?;
+                self.retry(|plan| plan.state == PlanState::Blocked)
+            }
+            Code::UnknownNode => self.remove_guest(),
+            Code::ChangeRefused => self.restore_newest_release().then_some(()),
+            Code::ClaimDoomed => {
+                self.ground.store.all(CLAIMS).find(|claim| is_terminating(claim))?;
+                self.redefine_all();
+                Some(())
+            }
+            Code::MemberDown | Code::PodUnschedulable => {
+                self.delete_claims(|stage, claim| stage.is_stranded(claim))
+            }
+            Code::LeftoverMembers => {
+                self.ground.store.get(CLUSTERS, "cb")?;
+                self.delete_claims(|_, _| true)
+            }
+            _ => None,
+        }
+    }
+
+    fn has_had_setbacks(&self) -> bool {
+        !self.script.events.is_empty()
+    }
+
+    /// With their pods.
+    fn delete_claims(&mut self, chosen: impl Fn(&Self, &serde_json::Value) -> bool) -> Option<()> {
+        let claims = self.ground.store.all(CLAIMS).filter(|claim| chosen(self, claim));
+        let names: Vec<_> = claims.map(|claim| name_of(claim).to_owned()).collect();
+        for name in &names {
+            self.ground.store.delete(CLAIMS, name, false);
+            self.ground.store.delete(PODS, name.trim_end_matches("-default-00"), false);
+        }
+        names.first().map(drop)
+    }
+}
