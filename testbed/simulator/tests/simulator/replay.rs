@@ -9,7 +9,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ballast_simulator::{Fault, Millis, Reply, RequestId, Times};
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
 use crate::facets::{self, COUNTER, Facets};
@@ -37,13 +37,16 @@ struct Line {
     form: String,
     password: Option<String>,
     poll: bool,
-    /// Only the path is kept: the exchange counts as one that does not agree.
+    /// It is not replayed, and counts as an exchange that does not agree.
     unchecked: bool,
     status: Option<u16>,
     json: Option<Value>,
     text: String,
     /// The untrimmed body, with long lists and texts cut short.
     shape: Option<Value>,
+    /// Of a log, the entries that name an operation. Only the agent's tests read them.
+    #[serde(rename = "operations")]
+    _operations: IgnoredAny,
 }
 
 /// A node, a path and a password: one thing that is read again and again.
