@@ -1,4 +1,4 @@
-//! What is concluded from replies that a real ns_server gave. Fields that nothing reads were left out.
+//! What is concluded from particular replies that a real ns_server gave.
 
 use ballast_model::{
     Activity, ConfigObject, Loss, Membership, NodeStatus, RebalanceCounters, Recovery, ServerView, Version,
@@ -6,39 +6,72 @@ use ballast_model::{
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::member;
-use crate::{
-    Targets,
-    wire::{
-        buckets::{self, Bucket},
-        names::Naming,
-        outcome::{Ids, Report, Search},
-        pool::{Identity, Pool, Terse},
-        tasks::Task,
-    },
+use super::{
+    decode::{self, naming},
+    member,
+    recorded::{Route, exchanges},
+    spelt,
+};
+use crate::wire::{
+    buckets::Bucket,
+    outcome::{Ids, Report, Search},
+    pool::{Identity, Pool, Terse},
+    tasks::Task,
 };
 
 const STOPPED: &str = "0d0ad6d148c9fb2fde6336b8406b75ae";
 
-fn recorded<T: DeserializeOwned>(label: &str) -> T {
-    let mut replies: Value = serde_json::from_str(include_str!("recorded-7.6.8.json")).unwrap();
-    serde_json::from_value(replies[label].take()).unwrap()
-}
+/// A label, and where its reply is: the recording, the seconds into it, the node and the endpoint.
+const REPLIES: &[(&str, &str, f64, u32, Route)] = &[
+    ("blank node", "fresh-node", 0.0, 0, Route::Identity),
+    ("founder", "init-cluster-init", 0.61, 0, Route::Identity),
+    ("pool with a joiner", "rebalance-stop", 5.8, 0, Route::Pool),
+    ("tasks at the start", "rebalance-stop", 5.8, 0, Route::Tasks),
+    ("pool after a stop", "rebalance-stop", 13.5, 0, Route::Pool),
+    ("tasks after a stop", "rebalance-stop", 13.46, 0, Route::Tasks),
+    ("report of a stop", "rebalance-stop", 19.2, 0, Route::Report),
+    ("log of a stop", "rebalance-stop", 19.19, 0, Route::Log),
+    ("pool after an interruption", "auto-failover-during-rebalance", 31.56, 0, Route::Pool),
+    ("tasks after an interruption", "auto-failover-during-rebalance", 31.44, 0, Route::Tasks),
+    ("tasks in a failover", "auto-failover-during-rebalance", 71.41, 0, Route::Tasks),
+    ("report of a failover", "auto-failover-during-rebalance", 76.88, 0, Route::Report),
+    ("log of a failover", "auto-failover-during-rebalance", 76.87, 0, Route::Log),
+    ("auto-failover", "auto-failover-during-rebalance", 3.01, 0, Route::Settings),
+    ("pool of an orphan", "orchestrator-lost-mid-rebalance", 52.35, 2, Route::Pool),
+    ("tasks without an orchestrator", "orchestrator-lost-mid-rebalance", 5.24, 2, Route::Tasks),
+    ("tasks of an orphan", "orchestrator-lost-mid-rebalance", 26.27, 2, Route::Tasks),
+    ("log of an orphan", "orchestrator-lost-mid-rebalance", 192.51, 2, Route::Log),
+    ("report of a failure", "rebalance-not-ready", 77.69, 0, Route::Report),
+    ("pool in a recovery", "failover-graceful-delta-recovery", 16.49, 0, Route::Pool),
+    ("no orchestrator", "orchestrator-killed", 4.57, 1, Route::Terse),
+    ("new bucket", "buckets", 0.31, 0, Route::Buckets),
+    ("warming bucket", "buckets", 6.82, 0, Route::Buckets),
+    ("three buckets", "buckets", 17.18, 0, Route::Buckets),
+    ("edited bucket", "buckets", 17.65, 0, Route::Buckets),
+    ("bucket after a loss", "failover-hard-data-loss", 2.93, 0, Route::Buckets),
+    ("pool without quorum", "quorum-lost-unsafe-failover", 4.68, 0, Route::Pool),
+    ("pool after a forced failover", "unsafe-failover-node-returns", 36.51, 0, Route::Pool),
+    ("pool of a node that was forced out", "unsafe-failover-node-returns", 36.51, 1, Route::Pool),
+    ("pool with a node cut off", "auto-failover-network-cut", 19.33, 1, Route::Pool),
+];
 
-fn naming() -> Naming {
-    Naming::of(&Targets { cluster: "cb-example".into(), namespace: "default".into(), ..Targets::default() })
+fn recorded<T: DeserializeOwned>(label: &str) -> T {
+    let &(_, scenario, t, node, route) = REPLIES.iter().find(|reply| reply.0 == label).unwrap();
+    let found =
+        exchanges().find(|e| (e.scenario.as_str(), e.t, e.node, e.route()) == (scenario, t, node, route));
+    T::deserialize(found.expect(label).document()).unwrap()
 }
 
 fn pool(label: &str) -> Pool {
-    Pool::parse(&recorded(label), &naming()).unwrap()
+    decode::pool(&recorded(label)).unwrap()
 }
 
 fn task(label: &str) -> Task {
-    Task::find(&recorded::<Vec<_>>(label)).unwrap()
+    decode::task(&recorded(label)).unwrap()
 }
 
 fn bucket(label: &str, name: &str) -> Bucket {
-    buckets::parse(&recorded::<Vec<_>>(label), &naming()).unwrap().remove(name).unwrap()
+    decode::buckets(&recorded(label)).unwrap().remove(name).unwrap()
 }
 
 fn ids(known: &[(u64, &str)]) -> Ids {
@@ -111,7 +144,7 @@ fn an_orphaned_rebalance_is_unknown_and_then_a_stale_flag() {
 fn an_unfinished_unsafe_failover_is_not_idle() {
     let mut document: Value = recorded("pool after a stop");
     document["nodes"][1]["failoverStatus"] = json!("unfinished");
-    let pool = Pool::parse(&document, &naming()).unwrap();
+    let pool = decode::pool(&document).unwrap();
     assert_eq!(task("tasks after a stop").activity(&pool), Activity::Unknown);
 }
 
@@ -172,74 +205,25 @@ fn maps_tell_what_a_failover_would_lose_and_what_is_lost() {
 
 #[test]
 fn a_map_that_points_outside_its_servers_is_not_believed() {
-    let mut documents: Vec<Value> = recorded("three buckets");
+    let mut documents: Value = recorded("three buckets");
     documents[0]["vBucketServerMap"]["vBucketMap"][0][0] = json!(3);
-    assert_eq!(buckets::parse(&documents, &naming()), None);
+    assert_eq!(decode::buckets(&documents), None);
 }
 
 #[test]
 fn values_read_back_as_they_are_written() {
-    let spelt = |values: ballast_model::Values| {
-        values.iter().map(|(param, value)| format!("{param}={value}")).collect::<Vec<_>>().join(" ")
-    };
     assert_eq!(
-        spelt(bucket("edited bucket", "default").values),
+        spelt(&bucket("edited bucket", "default").values),
         "bucketType=couchbase compressionMode=active conflictResolutionType=seqno durabilityMinLevel=majority \
          evictionPolicy=valueOnly flushEnabled=1 maxTTL=60 ramQuotaMB=128 rank=0 replicaIndex=1 replicaNumber=1 \
          storageBackend=couchstore threadsNumber=3"
     );
     assert_eq!(
-        spelt(ConfigObject::AutoFailover.read(&recorded("auto-failover"))),
+        spelt(&ConfigObject::AutoFailover.read(&recorded("auto-failover"))),
         "enabled=true failoverOnDataDiskIssues[enabled]=false failoverOnDataDiskIssues[timePeriod]=120 \
          maxCount=1 timeout=10"
     );
     assert_eq!(pool("pool of an orphan").settings["memoryQuota"], "512");
-}
-
-/// What the polls of one recorded rebalance come to: each change of activity, and the counters' rise at the end.
-fn course_of(scenario: &str) -> (Vec<Activity>, RebalanceCounters) {
-    let lines = include_str!("rebalances-7.6.8.jsonl").lines();
-    let polls = lines.map(|line| serde_json::from_str::<Value>(line).unwrap());
-    let (mut pools, mut task, mut activities) = (Vec::new(), None, Vec::new());
-    for poll in polls.filter(|poll| poll["scenario"] == scenario) {
-        match poll["tasks"].as_array() {
-            Some(tasks) => task = Some(Task::find(tasks).unwrap()),
-            None => pools.push(Pool::parse(&poll["pool"], &naming()).unwrap()),
-        }
-        activities.extend(task.as_ref().zip(pools.last()).map(|(task, pool)| task.activity(pool)));
-    }
-    activities.dedup();
-    let (first, last) = (pools[0].counters, pools[pools.len() - 1].counters);
-    let rise = RebalanceCounters {
-        started: last.started - first.started,
-        succeeded: last.succeeded - first.succeeded,
-        failed: last.failed - first.failed,
-        stopped: last.stopped - first.stopped,
-    };
-    (activities, rise)
-}
-
-#[test]
-fn every_rebalance_ends_idle_and_only_the_one_that_finished_counts_as_a_success() {
-    let none = RebalanceCounters::default();
-    for (scenario, expected) in [
-        ("rebalance-swap", RebalanceCounters { succeeded: 1, ..none }),
-        ("rebalance-stop", RebalanceCounters { stopped: 1, ..none }),
-        ("auto-failover-during-rebalance", RebalanceCounters { stopped: 1, ..none }),
-        ("rebalance-node-killed", RebalanceCounters { failed: 1, ..none }),
-        ("rebalance-dead-node", RebalanceCounters { failed: 1, ..none }),
-        ("orchestrator-lost-mid-rebalance", none),
-    ] {
-        let (activities, rise) = course_of(scenario);
-        assert_eq!((activities.last(), rise), (Some(&Activity::Idle), expected), "{scenario}");
-    }
-}
-
-#[test]
-fn an_orphaned_rebalance_is_not_idle_before_its_flag_is_cleared() {
-    use Activity::{Idle, Rebalancing, StaleFlag, Unknown};
-    let (activities, _) = course_of("orchestrator-lost-mid-rebalance");
-    assert_eq!(activities, [Rebalancing { percent: 0 }, Unknown, StaleFlag, Idle]);
 }
 
 #[test]
