@@ -177,3 +177,129 @@ fn a_lone_node_that_starts_unbalanced_is_rebalanced_at_once() {
     assert!(world.take_transcript().starts_with("rebalance"));
     assert_eq!(world.report.phase, Phase::Settled);
 }
+
+#[test]
+fn a_newcomer_that_a_failed_rebalance_made_active_is_rebalanced_out_and_not_ejected() {
+    let mut world = World::healthy(3, true, 1);
+    world.resize(4);
+    world.rebalances_to_fail = 1;
+    world.run_until("rebalance");
+    world.take_transcript();
+    world.resize(3);
+    world.approve();
+    world.run();
+    assert_eq!(world.take_transcript(), "rebalance cb-0003 out\ndelete member cb-0003");
+}
+
+#[test]
+fn a_retry_leaves_out_the_failed_over_member_that_the_first_try_had_already_removed() {
+    let mut world = World::healthy(3, false, 1);
+    world.rebalances_to_fail = 1;
+    world.delete_pod(1);
+    world.run();
+    let transcript = world.take_transcript();
+    assert!(transcript.ends_with("rebalance cb-0003 in, cb-0001 out\nrebalance cb-0003 in"), "{transcript}");
+    assert_eq!(world.report.phase, Phase::Settled);
+}
+
+#[test]
+fn neither_a_rebalance_nor_a_second_join_through_the_same_member_starts_during_a_join() {
+    let mut world = World::healthy(2, true, 1);
+    world.resize(4);
+    world.run_until("create member");
+    let add = |member: &str| Step::AddNode { member: member.into(), via: "cb-0000".into() };
+    for step in [Step::Rebalance { moves: Moves::default() }, add("cb-0003")] {
+        let mut cluster = world.cluster.clone();
+        assert_eq!(guard::check(&step, &cluster, world.now, Pace::REAL), Ok(()));
+        cluster.running.push(add("cb-0002"));
+        let busy = guard::Blocker::Busy(add("cb-0002").to_string());
+        assert_eq!(guard::check(&step, &cluster, world.now, Pace::REAL), Err(busy));
+    }
+}
+
+#[test]
+fn two_silent_members_that_auto_failover_leaves_alone_are_failed_over_together() {
+    let mut world = World::healthy(5, true, 2);
+    world.silence(1);
+    world.silence(3);
+    world.run_for(149);
+    assert_eq!(world.take_transcript(), "");
+    world.run_for(200);
+    assert_eq!(world.take_transcript(), "fail over cb-0001 and cb-0003");
+}
+
+#[test]
+fn a_forced_failover_names_a_dead_member_that_is_failed_over_already() {
+    let mut world = World::healthy(3, true, 2);
+    world.silence(2);
+    world.auto_fail_over(2);
+    world.silence(1);
+    world.run_for(200);
+    world.approve();
+    world.run_for(0);
+    let transcript = world.take_transcript();
+    assert!(transcript.starts_with("force out cb-0001 and cb-0002\n"), "{transcript}");
+}
+
+#[test]
+fn a_member_that_was_forced_out_is_not_taken_back_when_it_answers_again() {
+    let mut world = World::healthy(2, true, 1);
+    world.silence(1);
+    world.run();
+    world.approve();
+    world.run_until("force out cb-0001");
+    world.take_transcript();
+    world.revive(1);
+    world.run();
+    let transcript = world.take_transcript();
+    assert!(transcript.contains("delete pod cb-0001"), "{transcript}");
+    assert_eq!(Vec::from_iter(world.view().nodes.keys().map(MemberName::as_str)), ["cb-0000", "cb-0002"]);
+}
+
+#[test]
+fn a_cluster_that_calls_itself_balanced_with_a_dead_member_is_not_available() {
+    let mut world = World::healthy(3, true, 1);
+    world.silence(2);
+    world.run_for(0);
+    assert!(world.view().balanced);
+    assert_eq!(Health::of(&world.cluster).unavailable_because, "cb-0002 is not answering");
+    assert_ne!(world.report.phase, Phase::Settled);
+}
+
+#[test]
+fn the_warm_up_that_a_new_bucket_causes_is_no_outage() {
+    let mut world = World::healthy(3, true, 1);
+    (0..3).for_each(|number| world.node(number).status = NodeStatus::Warmup);
+    world.run();
+    assert_eq!((world.take_transcript().as_str(), Health::of(&world.cluster).available), ("", true));
+}
+
+#[test]
+fn after_a_full_restart_members_that_warm_up_until_the_last_is_back_are_left_alone() {
+    let mut world = World::healthy(3, true, 1);
+    world.new_pods = Some((PodPhase::Running { since: world.now }, ClaimState::Bound));
+    (0..3).for_each(|number| world.delete_pod(number));
+    world.run_for(0);
+    assert_eq!(world.take_transcript(), "create pod cb-0000\ncreate pod cb-0001\ncreate pod cb-0002");
+    for number in [0, 1] {
+        world.revive(number);
+        world.node(number).status = NodeStatus::Warmup;
+    }
+    world.silence(2);
+    world.run_for(120);
+    (0..3).for_each(|number| world.revive(number));
+    world.run();
+    assert_eq!((world.take_transcript().as_str(), world.report.phase), ("", Phase::Settled));
+}
+
+#[test]
+fn an_auto_failover_edit_is_sent_with_the_switch_on_and_the_timeout() {
+    let mut world = World::healthy(3, true, 1);
+    let settings = |count| values(&[("enabled", "true"), ("timeout", "120"), ("maxCount", count)]);
+    world.view().config.insert(ConfigObject::AutoFailover, settings("1"));
+    world.spec().config.insert(ConfigObject::AutoFailover, settings("2"));
+    world.refused = |_| true;
+    world.run_for(0);
+    let sent: Vec<_> = world.cluster.refusals.iter().map(|refusal| &refusal.step).collect();
+    assert_eq!(sent, [&Step::Configure { object: ConfigObject::AutoFailover, values: settings("2") }]);
+}
