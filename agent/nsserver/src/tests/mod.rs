@@ -1,6 +1,7 @@
 mod captures;
 mod decode;
 mod documents;
+mod quirks;
 mod recorded;
 mod refusals;
 mod scripted;

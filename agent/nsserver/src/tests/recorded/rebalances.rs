@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Every recorded rebalance that did not succeed: its recording, when it was asked for, and the reason that
-/// the planner must end on. The log of the interrupted one was read too late to hold its end.
+/// the planner must end on. Too little of the log was recorded to hold the end of the interrupted one.
 const UNSUCCESSFUL: &[(&str, f64, &str)] = &[
     ("auto-failover-during-rebalance", 3.03, "it failed, and the server's report is not to be had"),
     ("node-returns-empty", 42.96, "Rebalance exited with reason {prepare_rebalance_failed"),
