@@ -42,6 +42,17 @@ impl ConfigObject {
         }
     }
 
+    /// Whether [`Self::read`] looks at this field of the document.
+    pub fn reads(&self, field: &str) -> bool {
+        self.rows().iter().any(|row| {
+            row.read
+                .pointer()
+                .strip_prefix('/')
+                .and_then(|path| path.strip_prefix(field))
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        })
+    }
+
     /// Picks this object's values out of the document that the server returns for it.
     pub fn read(&self, document: &Value) -> Values {
         self.rows().iter().filter_map(|row| Some((row.param.into(), row.read.from(document)?))).collect()
@@ -109,17 +120,29 @@ enum Read {
 }
 
 impl Read {
+    fn pointer(&self) -> &'static str {
+        match self {
+            Self::Plain(at)
+            | Self::BytesAsMebibytes(at)
+            | Self::BoolAsDigit(at)
+            | Self::PresenceAsDigit(at) => at,
+            Self::BucketType => "/bucketType",
+        }
+    }
+
     fn from(&self, document: &Value) -> Option<String> {
-        match *self {
-            Self::Plain(at) => match document.pointer(at)? {
+        // `Value::pointer` unescapes each part, which takes longer than all the rest.
+        let value = self.pointer().split('/').skip(1).try_fold(document, Value::get);
+        match self {
+            Self::Plain(_) => match value? {
                 Value::String(text) => Some(text.clone()),
                 value @ (Value::Number(_) | Value::Bool(_)) => Some(value.to_string()),
                 _ => None,
             },
-            Self::BytesAsMebibytes(at) => Some((document.pointer(at)?.as_u64()? >> 20).to_string()),
-            Self::BoolAsDigit(at) => Some(u8::from(document.pointer(at)?.as_bool()?).to_string()),
-            Self::PresenceAsDigit(at) => Some(u8::from(document.pointer(at).is_some()).to_string()),
-            Self::BucketType => Some(document.get("bucketType")?.as_str()?.replace("membase", "couchbase")),
+            Self::BytesAsMebibytes(_) => Some((value?.as_u64()? >> 20).to_string()),
+            Self::BoolAsDigit(_) => Some(u8::from(value?.as_bool()?).to_string()),
+            Self::PresenceAsDigit(_) => Some(u8::from(value.is_some()).to_string()),
+            Self::BucketType => Some(value?.as_str()?.replace("membase", "couchbase")),
         }
     }
 }

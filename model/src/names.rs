@@ -1,6 +1,6 @@
 //! Identifiers.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, str::FromStr, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -9,8 +9,8 @@ macro_rules! text_id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        #[serde(transparent)]
-        pub struct $name(String);
+        #[serde(from = "String", into = "String")]
+        pub struct $name(Arc<str>);
 
         impl $name {
             pub fn as_str(&self) -> &str {
@@ -18,9 +18,21 @@ macro_rules! text_id {
             }
         }
 
-        impl<T: Into<String>> From<T> for $name {
-            fn from(text: T) -> Self {
+        impl From<&str> for $name {
+            fn from(text: &str) -> Self {
                 Self(text.into())
+            }
+        }
+
+        impl From<String> for $name {
+            fn from(text: String) -> Self {
+                Self(text.into())
+            }
+        }
+
+        impl From<$name> for String {
+            fn from(name: $name) -> Self {
+                name.as_str().into()
             }
         }
 
@@ -49,7 +61,7 @@ text_id! {
 
 impl MemberName {
     pub fn numbered(cluster: &str, number: u32) -> Self {
-        Self(format!("{cluster}-{number:04}"))
+        format!("{cluster}-{number:04}").into()
     }
 
     /// The member's number, if this is a name that `cluster` gives out.
@@ -61,7 +73,7 @@ impl MemberName {
 
 impl Fingerprint {
     pub fn of(content: impl AsRef<[u8]>) -> Self {
-        Self(hex::encode(&Sha256::digest(content)[..8]))
+        hex::encode(&Sha256::digest(content)[..8]).into()
     }
 }
 

@@ -95,7 +95,8 @@ impl Holdings {
         }
         let document = self.ledger().and_then(|item| item.facts.content.clone().ok());
         self.departed.retain(|name, _| {
-            let is_member = document.as_ref().is_some_and(|it| it.ledger.members.contains_key(&name.into()));
+            let is_member =
+                document.as_ref().is_some_and(|it| it.ledger.members.contains_key(&name.as_str().into()));
             is_member && self.pods.get(name).is_none()
         });
         changed || self.departed != departed_before

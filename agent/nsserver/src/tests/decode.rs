@@ -19,11 +19,11 @@ pub fn naming() -> Naming {
 }
 
 pub fn pool(document: &Value) -> Option<Pool> {
-    Pool::parse(document, &naming())
+    Some(Pool::parse(document.to_string().as_bytes(), &naming())?.0)
 }
 
 pub fn buckets(list: &Value) -> Option<BTreeMap<String, Bucket>> {
-    buckets::parse(list.as_array()?, &naming())
+    buckets::parse(list.to_string().as_bytes(), &naming())
 }
 
 pub fn task(list: &Value) -> Option<Task> {

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use ballast_model::{MemberName, Probe, text};
-use serde_json::Value;
 
 use crate::{
     Client, Targets,
@@ -90,8 +89,8 @@ impl Peer {
         let wait_ms = wait.as_millis().to_string();
         let mut query = vec![("waitChange", wait_ms.as_str())];
         query.extend(etag.map(|etag| ("etag", etag)));
-        let (pool, json) = self.pool_at(&self.endpoint, &query, wait + QUICK).await?;
-        Ok((pool, json["etag"].as_str().ok_or(CallError::Unintelligible)?.into()))
+        let (pool, etag) = self.pool_at(&self.endpoint, &query, wait + QUICK).await?;
+        Ok((pool, etag.ok_or(CallError::Unintelligible)?))
     }
 
     async fn pool_at(
@@ -99,10 +98,10 @@ impl Peer {
         endpoint: &Endpoint,
         query: Fields<'_>,
         timeout: Duration,
-    ) -> Result<(Pool, Value), CallError> {
-        let json = endpoint.get(&["pools", "default"], query, timeout).await?;
+    ) -> Result<(Pool, Option<String>), CallError> {
+        let json = endpoint.get_bytes(&["pools", "default"], query, timeout).await?;
         match Pool::parse(&json, &self.naming) {
-            Some(pool) => Ok((pool, json)),
+            Some(parsed) => Ok(parsed),
             None if Pool::is_of_ejected_node(&json) => Err(CallError::NoReply("it is leaving the cluster")),
             None => Err(CallError::Unintelligible),
         }

@@ -217,7 +217,7 @@ impl Read {
     }
 
     async fn buckets(&self) -> Result<BTreeMap<String, Bucket>, CallError> {
-        let list: Vec<Value> = self.source.endpoint.get(BUCKETS, &[], SLOW).await?;
+        let list = self.source.endpoint.get_bytes(BUCKETS, &[], SLOW).await?;
         buckets::parse(&list, &self.source.naming).ok_or(CallError::Unintelligible)
     }
 

@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ballast_model::{BucketMap, ConfigObject, Share, Values};
 use serde::Deserialize;
-use serde_json::Value;
 
-use super::names::Naming;
+use super::{
+    names::Naming,
+    settings::{HasSettings, WithSettings},
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Bucket {
@@ -18,10 +20,13 @@ pub(crate) struct Bucket {
 #[serde(rename_all = "camelCase")]
 struct BucketDocument {
     name: String,
-    bucket_type: String,
     nodes: Vec<NodeDocument>,
     #[serde(default)]
     v_bucket_server_map: ServerMap,
+}
+
+impl HasSettings for BucketDocument {
+    const OBJECT: &ConfigObject = &ConfigObject::Bucket(String::new());
 }
 
 #[derive(Deserialize)]
@@ -53,16 +58,16 @@ impl ServerMap {
 }
 
 /// Absent unless every bucket is understood.
-pub(crate) fn parse(buckets: &[Value], naming: &Naming) -> Option<BTreeMap<String, Bucket>> {
-    let parse_one = |json| {
-        let document = BucketDocument::deserialize(json).ok()?;
+pub(crate) fn parse(json: &[u8], naming: &Naming) -> Option<BTreeMap<String, Bucket>> {
+    let parse_one = |WithSettings::<BucketDocument> { document, settings }| {
+        let is_memcached = settings.get("bucketType")?.as_str()? == "memcached";
         let shares = document.v_bucket_server_map.shares(naming)?;
         // A memcached bucket never gets a map, and must not hold up every rebalance.
-        let ready = (!shares.is_empty() || document.bucket_type == "memcached")
+        let ready = (!shares.is_empty() || is_memcached)
             && !document.nodes.is_empty()
             && document.nodes.iter().all(|node| node.status == "healthy");
-        let values = ConfigObject::Bucket(document.name.clone()).read(json);
+        let values = BucketDocument::OBJECT.read(&settings);
         Some((document.name, Bucket { map: BucketMap { ready, shares }, values }))
     };
-    buckets.iter().map(parse_one).collect()
+    serde_json::from_slice::<Vec<_>>(json).ok()?.into_iter().map(parse_one).collect()
 }

@@ -4,4 +4,5 @@ pub(crate) mod buckets;
 pub(crate) mod names;
 pub(crate) mod outcome;
 pub(crate) mod pool;
+mod settings;
 pub(crate) mod tasks;

@@ -6,9 +6,11 @@ use ballast_model::{
     ConfigObject, MemberName, Membership, NodeStatus, RebalanceCounters, Recovery, Values, Version,
 };
 use serde::Deserialize;
-use serde_json::Value;
 
-use super::names::Naming;
+use super::{
+    names::Naming,
+    settings::{HasSettings, WithSettings},
+};
 
 /// `/pools`.
 #[derive(Debug, Deserialize)]
@@ -87,6 +89,17 @@ struct PoolDocument {
     balanced: bool,
     #[serde(default)]
     counters: BTreeMap<String, u64>,
+    buckets: Option<Link>,
+    etag: Option<String>,
+}
+
+impl HasSettings for PoolDocument {
+    const OBJECT: &ConfigObject = &ConfigObject::Pool;
+}
+
+#[derive(Deserialize)]
+struct Link {
+    uri: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -132,12 +145,13 @@ impl NodeDocument {
 
 impl Pool {
     /// Absent if the document is something else, or has a state that would have to be guessed at.
-    pub fn parse(json: &Value, naming: &Naming) -> Option<Self> {
-        let document = PoolDocument::deserialize(json).ok()?;
+    /// A long poll's comes with an etag.
+    pub fn parse(json: &[u8], naming: &Naming) -> Option<(Self, Option<String>)> {
+        let WithSettings::<PoolDocument> { document, settings } = serde_json::from_slice(json).ok()?;
         let speaker = document.nodes.iter().find(|node| node.this_node)?;
         let nodes = document.nodes.iter().map(|node| Some((naming.of_node(&node.otp_node), node.listed()?)));
         let counter = |name| document.counters.get(name).copied().unwrap_or(0);
-        Some(Self {
+        let pool = Self {
             speaker: naming.of_node(&speaker.otp_node),
             level: Version::new(
                 speaker.cluster_compatibility >> 16,
@@ -154,14 +168,15 @@ impl Pool {
                 stopped: counter("rebalance_stop"),
             },
             history: document.counters.values().copied().fold(0, u64::saturating_add),
-            settings: ConfigObject::Pool.read(json),
-            buckets_uri: json.pointer("/buckets/uri").and_then(Value::as_str).map(Into::into),
-        })
+            settings: ConfigObject::Pool.read(&settings),
+            buckets_uri: document.buckets.and_then(|link| link.uri),
+        };
+        Some((pool, document.etag))
     }
 
     /// Between its ejection and its reset, a node still serves the cluster's document, without itself in it.
-    pub fn is_of_ejected_node(json: &Value) -> bool {
-        PoolDocument::deserialize(json)
+    pub fn is_of_ejected_node(json: &[u8]) -> bool {
+        serde_json::from_slice::<PoolDocument>(json)
             .is_ok_and(|document| document.nodes.iter().all(|node| !node.this_node))
     }
 

@@ -87,7 +87,7 @@ impl Manifests {
             let env = [json!({ "name": "GENERATION", "value": class.generation.to_string() })];
             let mut server =
                 json!({ "name": class.name, "size": class.size, "services": class.services, "env": env });
-            if shape.volumes != Volumes::None && class.name != "query" {
+            if shape.volumes != Volumes::None {
                 server["volumeMounts"] = json!({ "default": "disk" });
             }
             server

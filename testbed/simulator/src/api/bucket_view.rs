@@ -1,10 +1,8 @@
 //! Documents about buckets.
 
-use serde_json::{Value, json};
-
 use super::buckets::named_bucket;
-use super::pools::{MIB, merge};
-use super::{Answer, Exchange, nodes, ok};
+use super::pools::MIB;
+use super::{Answer, Document, Exchange, nodes};
 use crate::Response;
 use crate::config::{Bucket, BucketKind, Member, MemberId, VbucketMap};
 use crate::version::Level;
@@ -16,102 +14,98 @@ pub fn list(x: &mut Exchange) -> Answer {
     }
     let mut buckets: Vec<_> = x.cluster.config.buckets.iter().collect();
     buckets.sort_by_key(|bucket| &bucket.name);
-    ok(buckets.into_iter().map(|bucket| document(x, bucket)).collect())
+    Document::of_list(buckets, |body, bucket| document(x, body, bucket))
 }
 
 pub fn one(x: &mut Exchange) -> Answer {
-    ok(document(x, &x.cluster.config.buckets[named_bucket(x)?]))
+    let bucket = &x.cluster.config.buckets[named_bucket(x)?];
+    Document::of_object(|body| document(x, body, bucket))
 }
 
-fn document(x: &Exchange, bucket: &Bucket) -> Value {
+const STATISTICS: &str = concat!(
+    r#""basicStats":{"quotaPercentUsed":0,"opsPerSec":0,"diskFetches":0,"itemCount":0,"diskUsed":0,"#,
+    r#""dataUsed":0,"memUsed":0,"vbActiveNumNonResident":0}"#,
+);
+
+/// A bucket's name has no character that JSON escapes.
+fn document(x: &Exchange, body: &mut Document, bucket: &Bucket) {
     let mut servers = x.cluster.config.by_name();
     servers.retain(|(id, _)| bucket.servers.contains(id));
-    let path = format!("/pools/default/buckets/{}", bucket.name);
-    let control = |action: &str| format!("{path}/controller/{action}");
+    let (name, uuid) = (&bucket.name, &bucket.uuid);
+    let path = format!("/pools/default/buckets/{name}");
     let quota = bucket.settings.quota_mib * MIB;
-    // The server lists them in another order than `serverList`, so a client must not pair them by position.
-    let entries = servers.iter().rev().map(|(id, member)| nodes::entry(x, *id, member, Some(bucket)));
-    let mut body = json!({
-        "name": bucket.name, "uuid": bucket.uuid,
-        "uri": format!("{path}?bucket_uuid={}", bucket.uuid),
-        "streamingUri": format!("/pools/default/bucketsStreaming/{}?bucket_uuid={}", bucket.name, bucket.uuid),
-        "bucketCapabilitiesVer": "", "bucketCapabilities": ["cbhello", "nodesExt"],
-        "localRandomKeyUri": format!("{path}/localRandomKey"),
-        "controllers": {
-            "compactAll": control("compactBucket"), "compactDB": control("compactDatabases"),
-            "purgeDeletes": control("unsafePurgeBucket"), "startRecovery": control("startRecovery"),
-        },
-        "nodes": entries.collect::<Value>(),
-        "stats": {
-            "uri": format!("{path}/stats"), "directoryURI": format!("{path}/stats/Directory"),
-            "nodeStatsListURI": format!("{path}/nodes"),
-        },
-        "quota": { "ram": quota * servers.len() as u64, "rawRAM": quota },
-        "basicStats": {
-            "quotaPercentUsed": 0, "opsPerSec": 0, "diskFetches": 0, "itemCount": 0, "diskUsed": 0, "dataUsed": 0,
-            "memUsed": 0, "vbActiveNumNonResident": 0,
-        },
-    });
-    if bucket.settings.flush_enabled {
-        body["controllers"]["flush"] = json!(control("doFlush"));
-    }
+    body.put("name", name)
+        .put("uuid", uuid)
+        .put("uri", format_args!("{path}?bucket_uuid={uuid}"))
+        .put("streamingUri", format_args!("/pools/default/bucketsStreaming/{name}?bucket_uuid={uuid}"))
+        .verbatim(r#""bucketCapabilitiesVer":"","bucketCapabilities":["cbhello","nodesExt"]"#)
+        .put("localRandomKeyUri", format_args!("{path}/localRandomKey"))
+        .object("controllers", |links| {
+            links.template(r#""compactAll":"$/controller/compactBucket","compactDB":"$/controller/compactDatabases""#, &path);
+            links.template(r#""purgeDeletes":"$/controller/unsafePurgeBucket","startRecovery":"$/controller/startRecovery""#, &path);
+            if bucket.settings.flush_enabled {
+                links.put("flush", format_args!("{path}/controller/doFlush"));
+            }
+        })
+        // The server lists them in another order than `serverList`, so a client must not pair them by position.
+        .list("nodes", servers.iter().rev(), |node, (id, member)| nodes::entry(x, node, *id, member, Some(bucket)))
+        .template(r#""stats":{"uri":"$/stats","directoryURI":"$/stats/Directory","nodeStatsListURI":"$/nodes"}"#, &path)
+        .object("quota", |it| _ = it.put("ram", quota * servers.len() as u64).put("rawRAM", quota))
+        .verbatim(STATISTICS);
     if bucket.settings.kind != BucketKind::Memcached && x.call.query.get("skipMap") != Some("true") {
-        body["vBucketServerMap"] = server_map(x, bucket, &servers);
+        body.object("vBucketServerMap", |map| server_map(x, map, bucket, &servers));
     }
-    merge(&mut body, settings(x, bucket, &path));
-    body
+    settings(x, body, bucket, &path);
 }
 
-fn settings(x: &Exchange, bucket: &Bucket, path: &str) -> Value {
+fn settings(x: &Exchange, body: &mut Document, bucket: &Bucket, path: &str) {
     let settings = &bucket.settings;
-    let mut body = match settings.kind {
-        BucketKind::Couchbase => json!({
-            "bucketType": "membase", "storageBackend": settings.storage_backend, "autoCompactionSettings": false,
-            "replicaIndex": settings.replica_index, "ddocs": { "uri": format!("{path}/ddocs") },
-        }),
-        BucketKind::Ephemeral => json!({ "bucketType": "ephemeral", "purgeInterval": 1 }),
-        BucketKind::Memcached => json!({ "bucketType": "memcached", "autoCompactionSettings": false }),
+    match settings.kind {
+        BucketKind::Couchbase => body
+            .template(
+                r#""bucketType":"membase","autoCompactionSettings":false,"ddocs":{"uri":"$/ddocs"}"#,
+                path,
+            )
+            .put("storageBackend", &settings.storage_backend)
+            .put("replicaIndex", settings.replica_index),
+        BucketKind::Ephemeral => body.verbatim(r#""bucketType":"ephemeral","purgeInterval":1"#),
+        BucketKind::Memcached => body.verbatim(r#""bucketType":"memcached","autoCompactionSettings":false"#),
     };
     let (mapped, recent) = (settings.kind != BucketKind::Memcached, x.level() >= Level::V7_6);
-    merge(
-        &mut body,
-        json!({
-            "nodeLocator": if mapped { "vbucket" } else { "ketama" }, "authType": "sasl",
-            "replicaNumber": settings.replicas, "threadsNumber": settings.threads,
-            "evictionPolicy": settings.eviction_policy, "durabilityMinLevel": settings.durability,
-            "conflictResolutionType": settings.conflict_resolution, "maxTTL": settings.max_ttl,
-            "compressionMode": settings.compression,
-        }),
-    );
+    body.put("nodeLocator", if mapped { "vbucket" } else { "ketama" })
+        .put("authType", "sasl")
+        .put("replicaNumber", settings.replicas)
+        .put("threadsNumber", settings.threads)
+        .put("evictionPolicy", &settings.eviction_policy)
+        .put("durabilityMinLevel", &settings.durability)
+        .put("conflictResolutionType", &settings.conflict_resolution)
+        .put("maxTTL", settings.max_ttl)
+        .put("compressionMode", &settings.compression);
     if mapped {
-        body["collectionsManifestUid"] = json!(format!("{:x}", bucket.manifest.uid));
+        body.put("collectionsManifestUid", format_args!("{:x}", bucket.manifest.uid));
     }
     if recent {
-        let added = json!({ "rank": settings.rank, "versionPruningWindowHrs": 720, "workloadPatternDefault": "undefined" });
-        merge(&mut body, added);
+        body.put("rank", settings.rank)
+            .verbatim(r#""versionPruningWindowHrs":720,"workloadPatternDefault":"undefined""#);
     }
     if mapped && recent {
-        let added = json!({
-            "numVBuckets": settings.vbuckets, "enableCrossClusterVersioning": false, "pitrEnabled": false,
-            "pitrGranularity": 600, "pitrMaxHistoryAge": 86400,
-        });
-        merge(&mut body, added);
+        body.put("numVBuckets", settings.vbuckets).put("enableCrossClusterVersioning", false);
+        body.verbatim(r#""pitrEnabled":false,"pitrGranularity":600,"pitrMaxHistoryAge":86400"#);
     }
-    body
 }
 
-fn server_map(x: &Exchange, bucket: &Bucket, servers: &[(MemberId, &Member)]) -> Value {
+fn server_map(x: &Exchange, body: &mut Document, bucket: &Bucket, servers: &[(MemberId, &Member)]) {
     let index = |slot: &Option<MemberId>| {
         servers.iter().position(|(id, _)| Some(*id) == *slot).map_or(-1, |at| at as i64)
     };
-    let chains = |map: &VbucketMap| {
-        map.chains().map(|chain| chain.iter().map(index).collect::<Value>()).collect::<Value>()
+    let chains = |map: &VbucketMap| -> Vec<Vec<_>> {
+        map.chains().map(|chain| chain.iter().map(index).collect()).collect()
     };
     let hosts = servers.iter().map(|(id, member)| format!("{}:11210", nodes::public_host(x, *id, member)));
-    let mut body = json!({ "hashAlgorithm": "CRC", "numReplicas": bucket.settings.replicas, "serverList": hosts.collect::<Value>() });
-    body["vBucketMap"] = bucket.map.as_ref().map_or(json!([]), chains);
+    body.put("hashAlgorithm", "CRC").put("numReplicas", bucket.settings.replicas);
+    body.put("serverList", hosts.collect::<Vec<_>>());
+    body.put("vBucketMap", bucket.map.as_ref().map(chains).unwrap_or_default());
     if let Some(forward) = &bucket.forward_map {
-        body["vBucketMapForward"] = chains(forward);
+        body.put("vBucketMapForward", chains(forward));
     }
-    body
 }

@@ -9,6 +9,7 @@ mod bucket_form;
 mod bucket_view;
 mod buckets;
 mod collections;
+mod document;
 mod failover;
 mod form;
 mod indexes;
@@ -28,6 +29,7 @@ mod users;
 pub use add_node::JoinRequest;
 
 use self::auth::Caller;
+use self::document::Document;
 use self::form::Form;
 use crate::cluster::{Cluster, Leader};
 use crate::config::{Member, MemberId};

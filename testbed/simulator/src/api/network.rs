@@ -97,10 +97,9 @@ pub fn delete_alternate(x: &mut Exchange) -> Answer {
     done()
 }
 
-/// Adds a member's alternate address, with those of its ports that the document shows.
-pub fn show_alternate(document: &mut Value, member: &Member, shown: impl Fn(&str) -> bool) {
-    if let Some(mut address) = member.network.external.clone() {
-        address.ports.retain(|name, _| shown(name));
-        document["alternateAddresses"] = json!({ "external": address });
-    }
+/// A member's `alternateAddresses`, with those of its ports that the document shows.
+pub fn alternate(member: &Member, shown: impl Fn(&str) -> bool) -> Option<Value> {
+    let mut address = member.network.external.clone()?;
+    address.ports.retain(|name, _| shown(name));
+    Some(json!({ "external": address }))
 }

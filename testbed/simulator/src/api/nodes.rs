@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::pools::{MIB, merge, quotas, short_hash, storage_totals};
-use super::{Answer, Exchange, network, ok};
-use crate::config::{Bucket, BucketKind, Listener, Member, MemberId, Quotas, Service, UNNAMED};
+use super::pools::{MIB, quotas, short_hash, storage_totals};
+use super::{Answer, Document, Exchange, network, ok};
+use crate::config::{Bucket, BucketKind, Member, MemberId, Quotas, Service, UNNAMED};
 use crate::version::Level;
 use crate::{Response, Status, erlang};
 
@@ -26,67 +26,76 @@ pub fn public_host(x: &Exchange, id: MemberId, member: &Member) -> String {
 }
 
 /// One element of `nodes`, in the cluster's document or in a bucket's.
-pub fn entry(x: &Exchange, id: MemberId, member: &Member, bucket: Option<&Bucket>) -> Value {
+pub fn entry(x: &Exchange, entry: &mut Document, id: MemberId, member: &Member, bucket: Option<&Bucket>) {
     let host = public_host(x, id, member);
     let configured = if member.name == UNNAMED { "127.0.0.1" } else { &host };
-    let views = bucket.map(|bucket| format!("{}%2B{}", bucket.name, bucket.uuid)).unwrap_or_default();
     let links = &member.network;
-    let listener =
-        |listener: &Listener| json!({ "afamily": listener.family(), "nodeEncryption": listener.encrypted });
-    let mut entry = json!({
-        "clusterMembership": member.membership, "recoveryType": member.recovery,
-        "status": x.cluster.status(id, bucket, x.env.now),
-        "otpNode": erlang::otp(&member.name), "hostname": format!("{host}:8091"), "nodeUUID": member.uuid,
-        "clusterCompatibility": x.level().number(),
-        "ports": { "direct": 11210, "httpsMgmt": 18091, "httpsCAPI": 18092, "distTCP": 21100, "distTLS": 21150 },
-        "services": member.services,
-        "nodeEncryption": links.in_use.encrypted, "nodeEncryptionClientCertVerification": links.verifies_clients,
-        "configuredHostname": format!("{configured}:8091"),
-        "addressFamily": links.in_use.family(), "addressFamilyOnly": links.family_only,
-        "externalListeners": links.listeners.iter().map(listener).collect::<Value>(),
-        "nodeHash": short_hash(&member.uuid),
-    });
-    merge(&mut entry, heartbeat(x, id, member));
-    network::show_alternate(&mut entry, member, |port| ENTRY_PORTS.contains(&port));
+    entry
+        .put("clusterMembership", member.membership)
+        .put("recoveryType", member.recovery)
+        .put("status", x.cluster.status(id, bucket, x.env.now))
+        .put("otpNode", erlang::otp(&member.name))
+        .put("hostname", format_args!("{host}:8091"))
+        .put("nodeUUID", &member.uuid)
+        .put("clusterCompatibility", x.level().number())
+        .verbatim(
+            r#""ports":{"direct":11210,"httpsMgmt":18091,"httpsCAPI":18092,"distTCP":21100,"distTLS":21150}"#,
+        )
+        .put("services", &member.services)
+        .put("nodeEncryption", links.in_use.encrypted)
+        .put("nodeEncryptionClientCertVerification", links.verifies_clients)
+        .put("configuredHostname", format_args!("{configured}:8091"))
+        .put("addressFamily", links.in_use.family())
+        .put("addressFamilyOnly", links.family_only)
+        .list("externalListeners", &links.listeners, |it, listener| {
+            it.put("afamily", listener.family()).put("nodeEncryption", listener.encrypted);
+        })
+        .put("nodeHash", short_hash(&member.uuid));
+    heartbeat(x, entry, id, member);
+    if let Some(addresses) = network::alternate(member, |port| ENTRY_PORTS.contains(&port)) {
+        entry.put("alternateAddresses", addresses);
+    }
     if member.has_data() && bucket.is_none_or(|bucket| bucket.settings.kind != BucketKind::Memcached) {
-        entry["couchApiBase"] = json!(format!("http://{host}:8092/{views}"));
-        entry["couchApiBaseHTTPS"] = json!(format!("https://{host}:18092/{views}"));
+        let views = bucket.map(|bucket| format!("{}%2B{}", bucket.name, bucket.uuid)).unwrap_or_default();
+        entry.put("couchApiBase", format_args!("http://{host}:8092/{views}"));
+        entry.put("couchApiBaseHTTPS", format_args!("https://{host}:18092/{views}"));
     }
     if id == x.call.at {
-        entry["thisNode"] = json!(true);
+        entry.put("thisNode", true);
     }
     if x.release > Level::V7_0 {
-        entry["serverGroup"] = json!(group_name(x, member));
+        entry.put("serverGroup", group_name(x, member));
     }
     if x.release >= Level::V8_0 {
-        merge(&mut entry, json!({ "prod": "server", "prodName": "Couchbase Server" }));
+        entry.put("prod", "server").put("prodName", "Couchbase Server");
     }
     if bucket.is_some() {
-        entry["replication"] = json!(u8::from(x.cluster.is_reachable(id)));
+        entry.put("replication", u8::from(x.cluster.is_reachable(id)));
     }
-    entry
 }
 
 /// The fields that come from a node's heartbeats, of which the answering node may have had none.
-fn heartbeat(x: &Exchange, id: MemberId, member: &Member) -> Value {
-    let unheard = x.cluster.loss(id).is_some_and(|loss| loss.since <= x.process().started_at);
-    if unheard {
-        return json!({
-            "version": "unknown", "os": "unknown", "cpuCount": 0, "systemStats": {}, "interestingStats": {},
-            "uptime": "0", "memoryTotal": 0, "memoryFree": 0, "mcdMemoryReserved": 0, "mcdMemoryAllocated": 0,
+fn heartbeat(x: &Exchange, entry: &mut Document, id: MemberId, member: &Member) {
+    let heard = x.cluster.loss(id).is_none_or(|loss| loss.since > x.process().started_at);
+    let process = x.cluster.processes.get(&id).filter(|_| heard);
+    let uptime = process.map_or(0, |process| (x.env.now - process.started_at) / 1_000);
+    let (memory, reserved) =
+        if heard { (Quotas::MACHINE_MIB * MIB, Quotas::MACHINE_MIB * 4 / 5) } else { (0, 0) };
+    if heard {
+        entry
+            .put("version", member.version.reported())
+            .verbatim(r#""os":"x86_64-pc-linux-gnu","cpuCount":4"#);
+        entry.object("systemStats", |stats| {
+            stats.verbatim(r#""cpu_utilization_rate":0,"cpu_stolen_rate":0,"swap_total":0,"swap_used":0"#);
+            stats.put("mem_total", memory).put("mem_free", memory).put("mem_limit", memory);
+            stats.verbatim(r#""cpu_cores_available":4,"allocstall":0"#);
         });
+    } else {
+        entry.verbatim(r#""version":"unknown","os":"unknown","cpuCount":0,"systemStats":{}"#);
     }
-    let uptime = x.cluster.processes.get(&id).map_or(0, |process| (x.env.now - process.started_at) / 1_000);
-    let (memory, reserved) = (Quotas::MACHINE_MIB * MIB, Quotas::MACHINE_MIB * 4 / 5);
-    json!({
-        "version": member.version.reported(), "os": "x86_64-pc-linux-gnu", "cpuCount": 4,
-        "systemStats": {
-            "cpu_utilization_rate": 0, "cpu_stolen_rate": 0, "swap_total": 0, "swap_used": 0, "mem_total": memory,
-            "mem_free": memory, "mem_limit": memory, "cpu_cores_available": 4, "allocstall": 0,
-        },
-        "interestingStats": {}, "uptime": uptime.to_string(), "memoryTotal": memory, "memoryFree": memory,
-        "mcdMemoryReserved": reserved, "mcdMemoryAllocated": reserved,
-    })
+    entry.verbatim(r#""interestingStats":{}"#).put("uptime", format_args!("{uptime}"));
+    entry.put("memoryTotal", memory).put("memoryFree", memory);
+    entry.put("mcdMemoryReserved", reserved).put("mcdMemoryAllocated", reserved);
 }
 
 pub fn one(x: &mut Exchange) -> Answer {
@@ -95,17 +104,19 @@ pub fn one(x: &mut Exchange) -> Answer {
     let id = id.ok_or_else(|| Response::json(404, "Node is unknown to this cluster.".into()))?;
     let member = &x.cluster.config.members[&id];
     let paths = &member.paths;
-    let mut body = json!({
-        "availableStorage": { "hdd": [{ "path": "/", "sizeKBytes": DISK >> 10, "usagePercent": 0 }] },
-        "storageTotals": storage_totals(x, 1),
-        "storage": { "ssd": [], "hdd": [{
-            "path": paths.data, "index_path": paths.index, "cbas_dirs": paths.analytics,
-            "eventing_path": paths.eventing, "java_home": "", "quotaMb": "none", "state": "ok",
-        }] },
-    });
-    merge(&mut body, entry(x, id, member, None));
-    merge(&mut body, quotas(x));
-    ok(body)
+    let storage = json!({ "ssd": [], "hdd": [{
+        "path": paths.data, "index_path": paths.index, "cbas_dirs": paths.analytics,
+        "eventing_path": paths.eventing, "java_home": "", "quotaMb": "none", "state": "ok",
+    }] });
+    Document::of_object(|body| {
+        body.put(
+            "availableStorage",
+            json!({ "hdd": [{ "path": "/", "sizeKBytes": DISK >> 10, "usagePercent": 0 }] }),
+        );
+        body.object("storageTotals", |totals| storage_totals(x, totals, 1)).put("storage", storage);
+        entry(x, body, id, member, None);
+        quotas(x, body);
+    })
 }
 
 pub fn statuses(x: &mut Exchange) -> Answer {
@@ -162,7 +173,9 @@ pub fn services(x: &mut Exchange) -> Answer {
         if member.name != UNNAMED {
             node["hostname"] = json!(member.name);
         }
-        network::show_alternate(&mut node, member, |_| true);
+        if let Some(addresses) = network::alternate(member, |_| true) {
+            node["alternateAddresses"] = addresses;
+        }
         if id == x.call.at {
             node["thisNode"] = json!(true);
         }

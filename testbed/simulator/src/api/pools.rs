@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::{Value, json};
 
-use super::{Answer, Exchange, Halt, nodes, ok, security};
+use super::{Answer, Document, Exchange, Halt, nodes, ok, security};
 use crate::cluster::Leader;
 use crate::config::{Quotas, Service};
 use crate::version::Level;
@@ -64,7 +64,9 @@ pub fn root(x: &mut Exchange) -> Answer {
 
 pub fn default(x: &mut Exchange) -> Answer {
     x.require_pool()?;
-    let Some(wait) = x.call.query.get("waitChange") else { return ok(document(x)) };
+    let Some(wait) = x.call.query.get("waitChange") else {
+        return Document::of_object(|body| document(x, body));
+    };
     let wait: u32 = wait.parse().map_err(|_| Response::crashed())?;
     let etag = etag(x);
     let changed = x.call.query.get("etag") != Some(&etag);
@@ -75,9 +77,7 @@ pub fn default(x: &mut Exchange) -> Answer {
     if !x.env.due(x.call.ends_at.map_or(expiry, |at| at.min(expiry))) {
         return Err(Halt::Wait);
     }
-    let mut body = document(x);
-    body["etag"] = json!(etag);
-    ok(body)
+    Document::of_object(|body| document(x, body.put("etag", etag)))
 }
 
 /// Covers all of the document but uptimes, without building it.
@@ -88,134 +88,125 @@ fn etag(x: &Exchange) -> String {
     short_hash((x.call.at, content)).to_string()
 }
 
-pub fn quotas(x: &Exchange) -> Value {
-    let shown = Quotas::FIELDS
-        .into_iter()
-        .filter(|(service, ..)| *service != Service::N1ql || x.level() >= Level::V7_6);
-    shown.map(|(service, field, ..)| (field, x.cluster.config.quotas.of(service))).collect()
+pub fn quotas(x: &Exchange, body: &mut Document) {
+    for (service, field, ..) in Quotas::FIELDS {
+        if service != Service::N1ql || x.level() >= Level::V7_6 {
+            body.put(field, x.cluster.config.quotas.of(service));
+        }
+    }
 }
 
 /// Machines are not simulated: each has the same memory and an empty disk of the same size.
-pub fn storage_totals(x: &Exchange, nodes: u64) -> Value {
+pub fn storage_totals(x: &Exchange, totals: &mut Document, nodes: u64) {
     let config = &x.cluster.config;
     let (quota, used, disk) =
         (config.quotas.of(Service::Kv) * MIB, config.bucket_quotas() * MIB, nodes::DISK * nodes);
-    json!({
-        "ram": {
-            "total": Quotas::MACHINE_MIB * MIB * nodes, "quotaTotal": quota * nodes, "quotaUsed": used * nodes,
-            "used": 0, "usedByData": 0, "quotaUsedPerNode": used, "quotaTotalPerNode": quota,
-        },
-        "hdd": { "total": disk, "quotaTotal": disk, "used": 0, "usedByData": 0, "free": disk },
-    })
-}
-
-fn document(x: &Exchange) -> Value {
-    let config = &x.cluster.config;
-    let members = config.by_name().into_iter();
-    let buckets =
-        config.buckets.iter().map(|bucket| json!({ "bucketName": bucket.name, "uuid": bucket.uuid }));
-    let data_nodes = config.select(|member| member.runs(Service::Kv)).len() as u64;
-    let mut body = json!({
-        "name": "default",
-        "nodes": members.map(|(id, member)| nodes::entry(x, id, member, None)).collect::<Value>(),
-        "bucketNames": buckets.collect::<Value>(),
-        "alerts": [],
-        "rebalanceStatus": if config.is_flagged_running() { "running" } else { "none" },
-        "maxBucketCount": MAX_BUCKETS, "maxCollectionCount": 1200, "maxScopeCount": 1200, "minReplicasCount": config.tuning.replicas_min,
-        "autoCompactionSettings": auto_compaction(),
-        "counters": config.counters,
-        "clusterName": config.name,
-        "clusterEncryptionLevel": security::encryption_level(config),
-        "balanced": x.cluster.is_balanced(),
-        "storageTotals": storage_totals(x, data_nodes),
+    const UNUSED: &str = r#""used":0,"usedByData":0"#;
+    totals.object("ram", |ram| {
+        ram.put("total", Quotas::MACHINE_MIB * MIB * nodes)
+            .put("quotaTotal", quota * nodes)
+            .put("quotaUsed", used * nodes);
+        ram.verbatim(UNUSED).put("quotaUsedPerNode", used).put("quotaTotalPerNode", quota);
     });
-    merge(&mut body, quotas(x));
-    merge(&mut body, links(x));
-    if x.release >= Level::V7_6 {
-        add_imbalances(x, &mut body);
-    }
-    body
+    totals.object("hdd", |hdd| {
+        _ = hdd.put("total", disk).put("quotaTotal", disk).verbatim(UNUSED).put("free", disk)
+    });
 }
 
-fn add_imbalances(x: &Exchange, body: &mut Value) {
+fn document(x: &Exchange, body: &mut Document) {
+    let config = &x.cluster.config;
+    let data_nodes = config.select(|member| member.runs(Service::Kv)).len() as u64;
+    body.verbatim(r#""name":"default","alerts":[],"maxCollectionCount":1200,"maxScopeCount":1200"#)
+        .list("nodes", config.by_name(), |node, (id, member)| nodes::entry(x, node, id, member, None))
+        .list("bucketNames", &config.buckets, |it, bucket| {
+            _ = it.put("bucketName", &bucket.name).put("uuid", &bucket.uuid)
+        })
+        .put("rebalanceStatus", if config.is_flagged_running() { "running" } else { "none" })
+        .put("maxBucketCount", MAX_BUCKETS)
+        .put("minReplicasCount", config.tuning.replicas_min)
+        .verbatim(AUTO_COMPACTION)
+        .put("counters", &config.counters)
+        .put("clusterName", &config.name)
+        .put("clusterEncryptionLevel", security::encryption_level(config))
+        .object("storageTotals", |totals| storage_totals(x, totals, data_nodes));
+    quotas(x, body);
+    links(x, body);
+    balance(x, body);
+}
+
+fn balance(x: &Exchange, body: &mut Document) {
+    let balanced = x.cluster.is_balanced();
+    body.put("balanced", balanced);
+    if balanced || x.release < Level::V7_6 {
+        return;
+    }
     let services: Vec<_> = x.cluster.unbalanced_services().into_iter().map(Service::name).collect();
     if !services.is_empty() {
-        body["servicesNeedRebalance"] = json!([{ "code": "service_not_balanced", "description": "Service needs rebalance.", "services": services }]);
+        body.list("servicesNeedRebalance", [services], |entry, services| {
+            entry
+                .put("code", "service_not_balanced")
+                .put("description", "Service needs rebalance.")
+                .put("services", services);
+        });
     }
     let mut causes = BTreeMap::<_, Vec<_>>::new();
     for (bucket, cause) in x.cluster.unbalanced_buckets() {
         causes.entry(cause).or_default().push(&bucket.name);
     }
     if !causes.is_empty() {
-        let entry = |((code, description), buckets)| json!({ "code": code, "description": description, "buckets": buckets });
-        body["bucketsNeedRebalance"] = causes.into_iter().map(entry).collect();
+        body.list("bucketsNeedRebalance", causes, |entry, ((code, description), buckets)| {
+            entry.put("code", code).put("description", description).put("buckets", buckets);
+        });
     }
 }
 
-fn links(x: &Exchange) -> Value {
+/// Each `$` is the cluster's UUID.
+const LINKS: &str = concat!(
+    r#""controllers":{"addNode":{"uri":"/controller/addNodeV2?uuid=$"},"#,
+    r#""rebalance":{"uri":"/controller/rebalance?uuid=$"},"failOver":{"uri":"/controller/failOver?uuid=$"},"#,
+    r#""startGracefulFailover":{"uri":"/controller/startGracefulFailover?uuid=$"},"#,
+    r#""reAddNode":{"uri":"/controller/reAddNode?uuid=$"},"reFailOver":{"uri":"/controller/reFailOver?uuid=$"},"#,
+    r#""ejectNode":{"uri":"/controller/ejectNode?uuid=$"},"#,
+    r#""setRecoveryType":{"uri":"/controller/setRecoveryType?uuid=$"},"#,
+    r#""setAutoCompaction":{"uri":"/controller/setAutoCompaction?uuid=$","#,
+    r#""validateURI":"/controller/setAutoCompaction?just_validate=1"},"#,
+    r#""clusterLogsCollection":{"startURI":"/controller/startLogsCollection?uuid=$","#,
+    r#""cancelURI":"/controller/cancelLogsCollection?uuid=$"},"#,
+    r#""replication":{"createURI":"/controller/createReplication?uuid=$","#,
+    r#""validateURI":"/controller/createReplication?just_validate=1"}},"#,
+    r#""remoteClusters":{"uri":"/pools/default/remoteClusters?uuid=$","#,
+    r#""validateURI":"/pools/default/remoteClusters?just_validate=1"},"#,
+    r#""alertsSilenceURL":"/controller/resetAlerts?uuid=$&token=0","#,
+    r#""stopRebalanceUri":"/controller/stopRebalance?uuid=$","#,
+    r#""rebalanceProgressUri":"/pools/default/rebalanceProgress","nodeStatusesUri":"/nodeStatuses","#,
+    r#""indexStatusURI":"/indexStatus?v=0","trustedCAsURI":"/pools/default/trustedCAs?v=0","#,
+    r#""checkPermissionsURI":"/pools/default/checkPermissions?v=0""#,
+);
+
+fn links(x: &Exchange, body: &mut Document) {
     let config = &x.cluster.config;
-    let controller = |name: &str| format!("/controller/{name}?uuid={}", config.uuid);
-    let validate = |name: &str| format!("/controller/{name}?just_validate=1");
-    let simple = [
-        "rebalance",
-        "failOver",
-        "startGracefulFailover",
-        "reAddNode",
-        "reFailOver",
-        "ejectNode",
-        "setRecoveryType",
-    ];
-    let mut controllers: Value =
-        simple.into_iter().map(|name| (name, json!({ "uri": controller(name) }))).collect();
-    merge(
-        &mut controllers,
-        json!({
-            "addNode": { "uri": controller("addNodeV2") },
-            "setAutoCompaction": { "uri": controller("setAutoCompaction"), "validateURI": validate("setAutoCompaction") },
-            "clusterLogsCollection": {
-                "startURI": controller("startLogsCollection"), "cancelURI": controller("cancelLogsCollection"),
-            },
-            "replication": { "createURI": controller("createReplication"), "validateURI": validate("createReplication") },
-        }),
-    );
     let (uuid, version) = (&config.uuid, short_hash(config.revision));
     let tasks = short_hash(config.last_operation.as_ref().map(|last| &last.status_id));
-    json!({
-        "controllers": controllers,
-        "buckets": {
-            "uri": format!("/pools/default/buckets?v={version}&uuid={uuid}"),
-            "terseBucketsBase": "/pools/default/b/", "terseStreamingBucketsBase": "/pools/default/bs/",
-        },
-        "remoteClusters": {
-            "uri": format!("/pools/default/remoteClusters?uuid={uuid}"),
-            "validateURI": "/pools/default/remoteClusters?just_validate=1",
-        },
-        "alertsSilenceURL": format!("{}&token=0", controller("resetAlerts")),
-        "rebalanceProgressUri": "/pools/default/rebalanceProgress",
-        "stopRebalanceUri": controller("stopRebalance"),
-        "nodeStatusesUri": "/nodeStatuses",
-        "nodeServicesUri": format!("/pools/default/nodeServices?v={version}"),
-        "tasks": { "uri": format!("/pools/default/tasks?v={tasks}") },
-        "indexStatusURI": "/indexStatus?v=0",
-        "trustedCAsURI": "/pools/default/trustedCAs?v=0",
-        "checkPermissionsURI": "/pools/default/checkPermissions?v=0",
-        "serverGroupsUri": format!("/pools/default/serverGroups?v={version}"),
-    })
+    body.template(LINKS, uuid)
+        .object("buckets", |links| {
+            links.put("uri", format_args!("/pools/default/buckets?v={version}&uuid={uuid}"));
+            links.verbatim(
+                r#""terseBucketsBase":"/pools/default/b/","terseStreamingBucketsBase":"/pools/default/bs/""#,
+            );
+        })
+        .object("tasks", |links| _ = links.put("uri", format_args!("/pools/default/tasks?v={tasks}")))
+        .put("nodeServicesUri", format_args!("/pools/default/nodeServices?v={version}"))
+        .put("serverGroupsUri", format_args!("/pools/default/serverGroups?v={version}"));
 }
 
-pub fn auto_compaction() -> Value {
-    let threshold = json!({ "percentage": 30, "size": "undefined" });
-    json!({
-        "parallelDBAndViewCompaction": false, "magmaFragmentationPercentage": 50,
-        "databaseFragmentationThreshold": threshold, "viewFragmentationThreshold": threshold,
-        "indexCompactionMode": "circular",
-        "indexCircularCompaction": {
-            "daysOfWeek": "Sunday,Monday,Tuesday,Wednesday,Thursday,Friday,Saturday",
-            "interval": { "fromHour": 0, "toHour": 0, "fromMinute": 0, "toMinute": 0, "abortOutside": false },
-        },
-        "indexFragmentationThreshold": { "percentage": 30 },
-    })
-}
+pub const AUTO_COMPACTION: &str = concat!(
+    r#""autoCompactionSettings":{"parallelDBAndViewCompaction":false,"magmaFragmentationPercentage":50,"#,
+    r#""databaseFragmentationThreshold":{"percentage":30,"size":"undefined"},"#,
+    r#""viewFragmentationThreshold":{"percentage":30,"size":"undefined"},"indexCompactionMode":"circular","#,
+    r#""indexCircularCompaction":{"daysOfWeek":"Sunday,Monday,Tuesday,Wednesday,Thursday,Friday,Saturday","#,
+    r#""interval":{"fromHour":0,"toHour":0,"fromMinute":0,"toMinute":0,"abortOutside":false}},"#,
+    r#""indexFragmentationThreshold":{"percentage":30}}"#,
+);
 
 pub fn terse(x: &mut Exchange) -> Answer {
     x.require_pool()?;

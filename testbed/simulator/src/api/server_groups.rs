@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::pools::short_hash;
-use super::{Answer, Exchange, nodes, ok};
+use super::{Answer, Document, Exchange, nodes, ok};
 use crate::Response;
 use crate::config::{Bucket, Config, MemberId, ServerGroup};
 
@@ -25,13 +25,15 @@ fn revision(config: &Config) -> String {
 
 pub fn list(x: &mut Exchange) -> Answer {
     let config = &x.cluster.config;
-    let document = |group: &ServerGroup| {
+    let document = |body: &mut Document, group: &ServerGroup| {
         let members = config.by_name().into_iter().filter(|(_, member)| member.group == group.uuid);
-        let nodes: Value = members.map(|(id, member)| nodes::entry(x, id, member, None)).collect();
-        json!({ "name": group.name, "uri": uri(group), "addNodeURI": uri(group) + "/addNode", "nodes": nodes })
+        body.put("name", &group.name).put("uri", uri(group)).put("addNodeURI", uri(group) + "/addNode");
+        body.list("nodes", members, |node, (id, member)| nodes::entry(x, node, id, member, None));
     };
-    let groups: Value = config.groups.iter().map(document).collect();
-    ok(json!({ "groups": groups, "uri": format!("{PATH}?rev={}", revision(config)) }))
+    Document::of_object(|body| {
+        body.list("groups", &config.groups, document)
+            .put("uri", format_args!("{PATH}?rev={}", revision(config)));
+    })
 }
 
 fn read_name(x: &Exchange) -> Result<String, Response> {

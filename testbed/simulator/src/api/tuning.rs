@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use serde_json::json;
 
 use super::form::Check;
-use super::{Answer, Exchange, done, ok, pools};
+use super::{Answer, Document, Exchange, done, ok, pools};
 use crate::config::Tuning;
 
 /// The field of the path's setting, its range, and where it is kept.
@@ -47,7 +47,7 @@ pub fn post_stats(x: &mut Exchange) -> Answer {
 }
 
 pub fn auto_compaction(_: &mut Exchange) -> Answer {
-    ok(json!({ "autoCompactionSettings": pools::auto_compaction(), "purgeInterval": 3 }))
+    Document::of_object(|body| _ = body.verbatim(pools::AUTO_COMPACTION).put("purgeInterval", 3))
 }
 
 pub fn auto_reprovision(x: &mut Exchange) -> Answer {
