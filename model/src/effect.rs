@@ -170,3 +170,43 @@ impl fmt::Display for Effect {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::BucketLoss;
+
+    fn fail_over(members: &[&str], forced: bool, lost: u32) -> Effect {
+        let loss = (lost > 0).then(|| ("orders".into(), BucketLoss { lost, total: 1024 }));
+        let members = members.iter().map(|&member| member.into()).collect();
+        Effect::FailOver { members, forced, loss: Loss(loss.into_iter().collect()), by_policy: false }
+    }
+
+    fn replace(member: &str, to: &str) -> Effect {
+        Effect::Replace { member: member.into(), to: to.into(), changes: Vec::new() }
+    }
+
+    #[test]
+    fn a_failover_is_safe_only_with_quorum_and_no_loss() {
+        let risks =
+            [(false, 0), (false, 1), (true, 0)].map(|(forced, lost)| fail_over(&["a"], forced, lost).risk());
+        assert_eq!(risks, [Risk::Safe, Risk::Destructive, Risk::Destructive]);
+    }
+
+    #[test]
+    fn approval_of_a_failover_covers_no_other_member_no_more_force_and_no_greater_loss() {
+        let approved = fail_over(&["a", "b"], false, 10);
+        assert!(approved.covers(&approved) && approved.covers(&fail_over(&["b"], false, 9)));
+        assert!(!approved.covers(&fail_over(&["a", "c"], false, 10)));
+        assert!(!approved.covers(&fail_over(&["a"], true, 10)));
+        assert!(!approved.covers(&fail_over(&["a"], false, 11)));
+        assert!(fail_over(&["a", "b"], true, 10).covers(&approved));
+    }
+
+    #[test]
+    fn approval_of_a_replacement_is_of_the_member_and_the_definition_however_it_is_worded() {
+        let approved = Effect::Replace { member: "a".into(), to: "new".into(), changes: vec!["env".into()] };
+        let others = [replace("a", "new"), replace("b", "new"), replace("a", "newer"), Effect::Balance];
+        assert_eq!(others.map(|other| approved.covers(&other)), [true, false, false, false]);
+    }
+}

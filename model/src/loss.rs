@@ -55,3 +55,33 @@ impl fmt::Display for Loss {
         f.write_str(&text::list(buckets))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{BucketMap, Share};
+
+    fn of(bucket: &str, lost: u32) -> Loss {
+        Loss([(bucket.into(), BucketLoss { lost, total: 15 })].into())
+    }
+
+    #[test]
+    fn a_vbucket_is_lost_when_a_failing_member_holds_it_and_no_survivor_does() {
+        let names = |letters: &str| letters.chars().map(MemberName::from).collect::<Vec<_>>();
+        let shares = [("a", 1), ("ab", 2), ("bc", 4), ("c", 8)]
+            .map(|(holders, vbuckets)| Share { holders: names(holders).into_iter().collect(), vbuckets });
+        let buckets = [("orders".into(), BucketMap { ready: true, shares: shares.into() })].into();
+        let view = ServerView { buckets, ..ServerView::default() };
+        let loss = |failing, up| Loss::of_failing(&view, &names(failing), |name| names(up).contains(name));
+        assert!(loss("b", "ac").is_none());
+        assert_eq!(loss("a", "bc"), of("orders", 1));
+        assert_eq!(loss("b", "a"), of("orders", 4));
+        assert_eq!(loss("ab", "abc"), of("orders", 3));
+    }
+
+    #[test]
+    fn a_loss_is_within_another_only_bucket_by_bucket() {
+        let losses = [Loss::default(), of("orders", 4), of("orders", 5), of("users", 1)];
+        assert_eq!(losses.map(|loss| loss.is_within(&of("orders", 4))), [true, true, false, false]);
+    }
+}

@@ -83,3 +83,47 @@ impl Attempts {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{SetbackKind::*, *};
+
+    const HOUR_MS: i64 = 3_600_000;
+
+    /// All at time zero, each with its kind as the reason.
+    fn after(kinds: &[SetbackKind]) -> Attempts {
+        let mut attempts = Attempts::default();
+        for &kind in kinds {
+            attempts.charge(kind, &format!("{kind:?}"), Time::default(), Pace::REAL);
+        }
+        attempts
+    }
+
+    #[test]
+    fn only_recreated_pods_are_forgiven_and_only_after_an_hour() {
+        let attempts = after(&[PodRecreated, PodRecreated, RebalanceFailed, MemberLost, Rebalanced]);
+        let counts = |time| (attempts.count_at(time, Pace::REAL), attempts.recreations_at(time, Pace::REAL));
+        assert_eq!([HOUR_MS - 1, HOUR_MS].map(Time::from_unix_ms).map(counts), [(5, 2), (3, 0)]);
+    }
+
+    #[test]
+    fn eight_setbacks_bar_a_rebalance_if_one_of_them_was_a_rebalance() {
+        let bars = |pods, last| after(&[vec![PodRecreated; pods], vec![last]].concat()).bars_rebalance();
+        assert!(bars(7, RebalanceFailed) && bars(7, Rebalanced));
+        assert!(!bars(6, RebalanceFailed) && !bars(7, MemberLost));
+    }
+
+    #[test]
+    fn a_rebalance_that_succeeded_is_forgotten_after_an_hour_and_one_that_failed_never() {
+        let lapsed = |last, ms| after(&[Rebalanced, last]).has_lapsed(Time::from_unix_ms(ms), Pace::REAL);
+        assert!(lapsed(Rebalanced, HOUR_MS));
+        assert!(!lapsed(Rebalanced, HOUR_MS - 1) && !lapsed(RebalanceFailed, HOUR_MS));
+    }
+
+    #[test]
+    fn a_recreated_pod_never_hides_why_a_rebalance_failed() {
+        assert_eq!(after(&[RebalanceFailed, PodRecreated]).reason, "RebalanceFailed");
+        assert_eq!(after(&[RebalanceFailed, MemberLost]).reason, "MemberLost");
+        assert_eq!(after(&[MemberLost, PodRecreated]).reason, "PodRecreated");
+    }
+}

@@ -6,6 +6,9 @@ use crate::{Case, forecast::expect, review};
 
 pub const NOT_READY: &str = "Rebalance exited with reason {not_all_nodes_are_ready_yet,['ns_1@cb-0002']}.";
 
+const ROUNDS_MAX: usize = 2000;
+
+#[derive(Clone)]
 pub struct World {
     pub cluster: Observation,
     pub plans: Vec<Plan>,
@@ -42,7 +45,7 @@ pub fn bucket(name: &str) -> ConfigObject {
     ConfigObject::Bucket(name.into())
 }
 
-fn name(number: u32) -> MemberName {
+pub fn cb(number: u32) -> MemberName {
     MemberName::numbered("cb", number)
 }
 
@@ -90,7 +93,7 @@ impl World {
         world.run();
         assert_eq!(world.report.phase, Phase::Settled, "{:#?}", world.report);
         let chosen = (0..1_u32 << size).filter(|mask| mask.count_ones() == size.min(replicas + 1));
-        let holders = |mask: u32| (0..size).filter(|bit| mask >> bit & 1 == 1).map(name).collect();
+        let holders = |mask: u32| (0..size).filter(|bit| mask >> bit & 1 == 1).map(cb).collect();
         let shares = chosen.map(|mask| Share { holders: holders(mask), vbuckets: 10 }).collect();
         world.view().buckets.get_mut("orders").unwrap().shares = shares;
         world.plans.clear();
@@ -120,11 +123,11 @@ impl World {
     }
 
     pub fn facts(&mut self, number: u32) -> &mut MemberFacts {
-        self.cluster.facts.get_mut(&name(number)).unwrap()
+        self.cluster.facts.get_mut(&cb(number)).unwrap()
     }
 
     pub fn node(&mut self, number: u32) -> &mut Node {
-        self.view().nodes.get_mut(&name(number)).unwrap()
+        self.view().nodes.get_mut(&cb(number)).unwrap()
     }
 
     pub fn resize(&mut self, size: u32) {
@@ -143,12 +146,12 @@ impl World {
         let now = self.now;
         let facts = self.facts(number);
         (facts.probe, facts.down_since) = (Probe::NoAnswer { error: "timed out".into() }, Some(now));
-        if let Some(node) = self.view().nodes.get_mut(&name(number)) {
+        if let Some(node) = self.view().nodes.get_mut(&cb(number)) {
             node.status = NodeStatus::Unhealthy;
         }
         for facts in self.cluster.facts.values_mut() {
             if let Probe::Joined { sees_down, .. } = &mut facts.probe {
-                sees_down.insert(name(number));
+                sees_down.insert(cb(number));
             }
         }
     }
@@ -175,11 +178,11 @@ impl World {
     }
 
     pub fn revive(&mut self, number: u32) {
-        expect(&mut self.cluster, &Step::CreatePod { member: name(number) }, self.now);
+        expect(&mut self.cluster, &Step::CreatePod { member: cb(number) }, self.now);
     }
 
     pub fn auto_fail_over(&mut self, number: u32) {
-        let step = Step::FailOver { members: vec![name(number)], forced: false, loss: Loss::default() };
+        let step = Step::FailOver { members: vec![cb(number)], forced: false, loss: Loss::default() };
         expect(&mut self.cluster, &step, self.now);
     }
 
@@ -214,7 +217,7 @@ impl World {
 
     pub fn run_for(&mut self, seconds: u64) {
         let end = self.now + Duration::from_secs(seconds);
-        for _ in 0..2000 {
+        for _ in 0..ROUNDS_MAX {
             let (acted, wake_at) = self.round();
             match wake_at.filter(|&at| at <= end) {
                 _ if acted => {}
@@ -226,11 +229,15 @@ impl World {
     }
 
     pub fn run_until(&mut self, line: &str) {
-        while !self.transcript.iter().any(|done| done.starts_with(line)) {
+        for _ in 0..ROUNDS_MAX {
+            if self.transcript.iter().any(|done| done.starts_with(line)) {
+                return;
+            }
             if let (false, wake_at) = self.round() {
                 self.now = wake_at.unwrap_or_else(|| panic!("{line:?} never came: {:#?}", self.report));
             }
         }
+        panic!("the planner loops: {}", self.take_transcript());
     }
 
     fn round(&mut self) -> (bool, Option<Time>) {
