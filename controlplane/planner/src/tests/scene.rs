@@ -4,7 +4,7 @@ use std::{fmt::Debug, time::Duration};
 
 use ballast_model::*;
 
-use super::world::{World, cb};
+use super::world::{World, cb, values};
 
 pub type Change = fn(&mut World);
 
@@ -36,6 +36,11 @@ impl<T: Debug + PartialEq> Scene<T> {
 /// Three members with volumes and one replica.
 pub fn trio() -> World {
     World::healthy(3, true, 1)
+}
+
+/// cb-0002 is failed over, and answers.
+pub fn failed_over() -> World {
+    trio().with(|w| w.auto_fail_over(2))
 }
 
 pub fn moves(incoming: &[u32], outgoing: &[u32]) -> Moves {
@@ -111,6 +116,15 @@ impl World {
     pub fn end_pod(&mut self, number: u32) {
         self.silence(number);
         self.pod(number).phase = PodPhase::Ended { reason: "OOMKilled".into() };
+    }
+
+    pub fn lose(&mut self, number: u32) {
+        self.delete_pod(number);
+        self.facts(number).claims.clear();
+    }
+
+    pub fn declare(&mut self, object: ConfigObject, param: &str, value: &str) {
+        self.spec().config.insert(object, values(&[(param, value)]));
     }
 
     pub fn drop_data_service(&mut self, number: u32) {

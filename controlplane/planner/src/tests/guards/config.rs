@@ -6,13 +6,9 @@ use crate::tests::{
     world::{World, bucket, cb, values},
 };
 
-fn declare(world: &mut World, object: ConfigObject, param: &str, value: &str) {
-    world.spec().config.insert(object, values(&[(param, value)]));
-}
-
 #[track_caller]
 fn configuring(object: ConfigObject, param: &str, value: &str) -> Guarded {
-    let world = trio().with(|w| declare(w, object.clone(), param, value));
+    let world = trio().with(|w| w.declare(object.clone(), param, value));
     passes(world, Step::Configure { object, values: values(&[(param, value)]) })
 }
 
@@ -22,16 +18,13 @@ fn set_quota(world: &mut World, mib: &str) {
 
 #[test]
 fn a_bucket_is_created_as_declared_within_the_quota_on_an_idle_and_whole_cluster() {
-    let world = trio().with(|w| declare(w, bucket("users"), "ramQuotaMB", "156"));
+    let world = trio().with(|w| w.declare(bucket("users"), "ramQuotaMB", "156"));
     passes(world, Step::CreateBucket { name: "users".into(), values: values(&[("ramQuotaMB", "156")]) })
         .unless(World::lose_view, ServerUnknown)
         .unless(|w| _ = w.view().config.insert(bucket("users"), Values::new()), Outdated("the bucket exists"))
         .unless(|w| w.cluster.wanted.spec = None, SpecUnusable)
         .unless(|w| w.spec().config.clear(), Outdated("the manifest has changed again"))
-        .unless(
-            |w| declare(w, bucket("users"), "ramQuotaMB", "1"),
-            Outdated("the manifest has changed again"),
-        )
+        .unless(|w| w.declare(bucket("users"), "ramQuotaMB", "1"), Outdated("the manifest has changed again"))
         .unless(|w| w.view().activity = REBALANCING, ServerBusy)
         .unless(|w| w.request_rebalance(&[], &[]), ServerBusy)
         .unless(|w| set_quota(w, "255"), OverQuota { needed_mib: 256, quota_mib: 255 })

@@ -2,15 +2,11 @@ use ballast_model::{SetbackKind::*, guard::Blocker::*, *};
 
 use super::{create, passes};
 use crate::tests::{
-    scene::{REBALANCING, Scene, joined, trio},
+    scene::{REBALANCING, Scene, failed_over, joined, trio},
     world::{World, cb},
 };
 
 const RETIRED: guard::Blocker = Outdated("the member is retired");
-
-fn failed_over() -> World {
-    trio().with(|w| w.auto_fail_over(2))
-}
 
 #[test]
 fn there_is_room_for_one_pod_beyond_the_larger_of_the_old_and_new_size() {
