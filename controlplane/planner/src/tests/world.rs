@@ -259,6 +259,7 @@ impl World {
             }
         }
         self.report = review.report;
+        let before = self.cluster.clone();
         for order in &review.orders {
             let earlier = self.cluster.refusal_of(&order.step).cloned();
             self.cluster.refusals.retain(|refusal| Some(refusal) != earlier.as_ref());
@@ -279,7 +280,13 @@ impl World {
             self.pods_peak =
                 self.pods_peak.max(self.cluster.facts.values().filter(|f| f.pod.is_some()).count());
         }
-        (!review.orders.is_empty(), review.wake_at)
+        let acted = !review.orders.is_empty();
+        assert!(
+            !acted || self.cluster != before,
+            "these change nothing, and would loop: {:?}",
+            review.orders
+        );
+        (acted, review.wake_at)
     }
 
     fn carry_out(&mut self, step: &Step) {
