@@ -61,6 +61,19 @@ impl Observation {
         self.member(name).is_some_and(|member| member.is_up())
     }
 
+    /// Whether the node takes part in the cluster's votes. Of one that is no member, only the cluster can tell.
+    pub fn answers(&self, name: &MemberName) -> bool {
+        let as_listed = || self.view()?.nodes.get(name).map(|node| node.status != NodeStatus::Unhealthy);
+        self.member(name).map(|member| member.is_up()).or_else(as_listed).unwrap_or(false)
+    }
+
+    /// Whether a cluster may exist on `member` that the ledger has yet to record.
+    pub fn may_have_founded(&self, member: &Member) -> bool {
+        let is_in_hand = self.running.iter().any(|step| step.member() == Some(member.name));
+        self.ledger().is_some_and(|ledger| ledger.founder.as_ref() == Some(member.name))
+            && (is_in_hand || !matches!(member.life, Life::Blank | Life::Lost))
+    }
+
     pub fn nodes_ready(&self) -> usize {
         self.members().filter(|member| member.record.stage < Stage::Released && member.is_ready()).count()
     }

@@ -194,6 +194,13 @@ impl Version {
     pub fn level(self) -> Self {
         Self { patch: 0, ..self }
     }
+
+    /// The lowest compatibility level of a cluster that this release will join.
+    pub fn lowest_level(self) -> Self {
+        let floors = [((8, 0, 0), (7, 2)), ((7, 2, 4), (7, 1)), ((7, 1, 0), (6, 5))];
+        let floor = floors.into_iter().find(|(since, _)| (self.major, self.minor, self.patch) >= *since);
+        floor.map_or(Self::default(), |(_, (major, minor))| Self::new(major, minor, 0))
+    }
 }
 
 impl fmt::Display for Version {
@@ -205,6 +212,15 @@ impl fmt::Display for Version {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_release_joins_no_cluster_that_is_too_far_behind() {
+        let lowest = |tag| Version::find_in(tag).map(|version| version.lowest_level().to_string()).unwrap();
+        assert_eq!(
+            ["7.1.0", "7.2.3", "7.2.4", "7.6.8", "8.0.0"].map(lowest),
+            ["6.5.0", "6.5.0", "7.1.0", "7.1.0", "7.2.0"]
+        );
+    }
 
     #[test]
     fn versions_are_found_in_tags_and_compared_as_numbers() {

@@ -8,7 +8,6 @@ use ballast_model::{
     Observation, Origin, Refusal, Stage, Step, Storage, Time,
 };
 use ballast_nsserver::{Sight, Target, Targets};
-use kube::ResourceExt;
 
 use crate::{
     kubernetes::{Holdings, facts::PodFacts, secret::SecretState},
@@ -109,7 +108,7 @@ impl<'a> Picture<'a> {
 
     /// Leaves `observed_at` unset, so that equal facts give equal observations.
     pub fn observation(self, extras: Extras) -> Observation {
-        let services = render::services(self.owner).map(|service| service.name_any());
+        let services = render::service_names(self.owner);
         let is_missing = |name: &String| {
             !self
                 .holdings

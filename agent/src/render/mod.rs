@@ -14,7 +14,12 @@ use ballast_manifest::{API_VERSION, Blueprint, CLUSTER_KIND};
 use ballast_model::{Definition, MemberName};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 
-pub use self::{claims::claims, logging::logging_secret, pod::pod, services::services};
+pub use self::{
+    claims::claims,
+    logging::logging_secret,
+    pod::pod,
+    services::{service_names, services},
+};
 
 /// The CouchbaseCluster that objects are made for.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,13 +8,18 @@ use super::{Owner, SERVER_PORTS, Strings, layered, names, strings};
 /// SDKs look these names up as SRV records.
 const SDK_PORTS: [(i32, &str); 2] = [(11210, "couchbase"), (11207, "couchbases")];
 
+pub fn service_names(owner: &Owner) -> [String; 2] {
+    [owner.name.clone(), format!("{}-srv", owner.name)]
+}
+
 /// The one that gives members their DNS names, which must exist before any pod, and `-srv` for SDKs.
 pub fn services(owner: &Owner) -> [Service; 2] {
     let servers = strings([(names::SERVER_LABEL, "true")]);
     let data_servers = strings([(&names::service_label(ServerService::Data), "enabled")]);
+    let [for_members, for_sdks] = service_names(owner);
     [
-        headless(owner, &owner.name, servers, &SERVER_PORTS),
-        headless(owner, &format!("{}-srv", owner.name), data_servers, &SDK_PORTS.map(|(port, _)| port)),
+        headless(owner, &for_members, servers, &SERVER_PORTS),
+        headless(owner, &for_sdks, data_servers, &SDK_PORTS.map(|(port, _)| port)),
     ]
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ballast_model::{
     Attempts, Code, Effect, Finding, Observation, Pace, PlannedStep, Refusal, RefusalKind, Risk, Severity,
-    Step, Subject, Time, Wait,
+    Step, Subject, Time, Version, Wait,
     guard::{self, Blocker},
     text,
 };
@@ -13,6 +13,15 @@ use crate::patience;
 
 /// Stands for the plan's id in a remedy, which the rules do not know.
 pub(crate) const RETRY_COMMAND: &str = "`ballastctl plan retry PLAN`";
+
+/// For a `version` that cannot join a cluster at `level`.
+pub(crate) fn image_remedy(version: Version, level: Version) -> String {
+    let (least, then) = match version.lowest_level() {
+        lowest if lowest > level => (lowest, " that can join, let every member be replaced, and then go on"),
+        _ => (level, ""),
+    };
+    format!("Use an image of {}.{} or later{then}.", least.major, least.minor)
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Decision {
@@ -201,6 +210,10 @@ impl Draft<'_> {
             Ok(()) => return rested,
             // The step in its way is reported as being done.
             Err(Blocker::Busy(_)) => {}
+            Err(blocker @ Blocker::Incompatible { version, level }) => {
+                let evidence = format!("cannot {step}: {blocker}");
+                self.find(Code::ChangeRefused, self.object_of(step), evidence, &image_remedy(version, level));
+            }
             Err(blocker) => {
                 if let Blocker::Unproven { until, .. } = blocker {
                     self.decision.wake(until);

@@ -245,7 +245,7 @@ fn holds_nothing(cluster: &Observation, member: &Member) -> bool {
     let in_rebalance = || cluster.ledger().is_some_and(|ledger| ledger.rebalance.is_some());
     match member.record.stage {
         Stage::New => true,
-        Stage::Joining if !cluster.is_initialised() => true,
+        Stage::Joining if !cluster.is_initialised() => !cluster.may_have_founded(member),
         Stage::Joining | Stage::Filling => match member.membership() {
             None => cluster.view().is_some() && member.record.stage == Stage::Joining,
             Some(membership) => membership == Membership::Added && !in_rebalance(),

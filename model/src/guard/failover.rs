@@ -6,7 +6,7 @@ use crate::{Activity, Loss, MemberName, Observation};
 /// Whether more than half of the active nodes answer.
 pub fn has_quorum(cluster: &Observation) -> bool {
     cluster.view().is_some_and(|view| {
-        2 * view.active().filter(|name| cluster.is_up(name)).count() > view.active().count()
+        2 * view.active().filter(|name| cluster.answers(name)).count() > view.active().count()
     })
 }
 
@@ -14,7 +14,7 @@ pub fn has_quorum(cluster: &Observation) -> bool {
 pub fn loss_of_failing(cluster: &Observation, members: &[MemberName]) -> Loss {
     cluster
         .view()
-        .map(|view| Loss::of_failing(view, members, |holder| cluster.is_up(holder)))
+        .map(|view| Loss::of_failing(view, members, |holder| cluster.answers(holder)))
         .unwrap_or_default()
 }
 
@@ -29,7 +29,7 @@ impl Scene<'_> {
         let needed = if forced { witnesses.len().max(1) } else { view.active().count() / 2 + 1 };
         if forced {
             still(!has_quorum(self.cluster), "the cluster has quorum")?;
-            let all_named = view.nodes.keys().all(|name| names.contains(name) || self.cluster.is_up(name));
+            let all_named = view.nodes.keys().all(|name| names.contains(name) || self.cluster.answers(name));
             still(all_named, "a node that does not answer is not named")?;
         } else {
             require(has_quorum(self.cluster), || Blocker::NoQuorum)?;

@@ -1,7 +1,7 @@
 //! Guards of the steps that make, join and remove members.
 
 use super::{Blocker, Checked, Scene, has_quorum, require, still};
-use crate::{Attempts, Life, Member, MemberName, Membership, Observation, Probe, Service, Stage};
+use crate::{Attempts, Definition, Life, Member, MemberName, Membership, Observation, Probe, Service, Stage};
 
 /// How many more members may be made: the larger of the old and new size, plus one, less those that there are.
 pub fn room(cluster: &Observation) -> usize {
@@ -11,6 +11,16 @@ pub fn room(cluster: &Observation) -> usize {
         member.is_live() || (has_pod && member.membership() != Some(Membership::FailedOver))
     });
     (ledger.accepted.size().max(ledger.size_before as usize) + 1).saturating_sub(counted.count())
+}
+
+/// The level can rise after a spec has been accepted, so this is asked again for each member.
+pub fn can_join(cluster: &Observation, definition: &Definition) -> Checked {
+    let (Some(view), Some(version)) = (cluster.view(), definition.version) else { return Ok(()) };
+    let level = view.level;
+    require((version.lowest_level()..=version.level()).contains(&level), || Blocker::Incompatible {
+        version,
+        level,
+    })
 }
 
 impl Scene<'_> {
@@ -31,6 +41,7 @@ impl Scene<'_> {
             .get(class)
             .ok_or(Blocker::Outdated("the accepted spec has no such class"))?;
         self.credentials()?;
+        can_join(self.cluster, &wanted.definition)?;
         self.no_active_member_down()?;
         require(room(self.cluster) > 0, || Blocker::NoRoom)?;
         let mut live = ledger.members.values().filter(|record| record.stage < Stage::Retired);
@@ -134,6 +145,7 @@ impl Scene<'_> {
     pub(super) fn add_node(self, name: &MemberName, via: &MemberName) -> Checked {
         let member = self.live_member(name)?;
         still(member.is_newcomer() && member.node.is_none(), "the member has joined")?;
+        can_join(self.cluster, &member.record.definition)?;
         self.no_active_member_down()?;
         self.idle_view()?;
         require(self.member(via)?.is_active(), || Blocker::NotReady(via.clone()))?;
@@ -160,6 +172,7 @@ impl Scene<'_> {
     /// A retired member is deleted once it is off the list, so the list must be one that can be trusted.
     pub(super) fn retire(self, name: &MemberName) -> Checked {
         let member = self.live_member(name)?;
+        still(!self.cluster.may_have_founded(&member), "the member may have founded the cluster")?;
         if member.record.stage == Stage::New || !self.cluster.is_initialised() {
             return Ok(());
         }

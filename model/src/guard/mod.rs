@@ -7,11 +7,11 @@ mod members;
 mod rebalance;
 
 pub use failover::{has_quorum, loss_of_failing};
-pub use members::room;
+pub use members::{can_join, room};
 
 use crate::{
     Activity, AdminSecret, Ledger, LedgerState, Loss, Member, MemberName, Observation, Pace, ProblemKind,
-    ServerView, Step, Time,
+    ServerView, Step, Time, Version,
 };
 
 /// Why a step may not run now.
@@ -58,6 +58,8 @@ pub enum Blocker {
     NotSeenDown(MemberName),
     #[error("the failover would now lose {0}, which is more than was planned")]
     GreaterLoss(Loss),
+    #[error("server {version} cannot join a cluster at compatibility level {}.{}", level.major, level.minor)]
+    Incompatible { version: Version, level: Version },
     #[error("the budget of attempts is used up")]
     BudgetSpent,
     #[error("there are as many pods as the change allows")]

@@ -44,6 +44,7 @@ pub struct Life {
     pub born_at: Millis,
     pub claims: BTreeSet<String>,
     pub joined: bool,
+    has_run: bool,
 }
 
 /// Since when a listed member has been in each kind of trouble, without a break.
@@ -128,8 +129,10 @@ impl Cluster {
 
     fn see_pod(&mut self, now: Millis, pod: &Pod) {
         self.orphaned &= self.pods.contains_key(&pod.name);
-        let life = Life { born_at: now, claims: BTreeSet::new(), joined: false };
-        self.lives.entry(pod.name.clone()).or_insert(life).claims.extend(pod.claims.iter().cloned());
+        let life = Life { born_at: now, claims: BTreeSet::new(), joined: false, has_run: false };
+        let life = self.lives.entry(pod.name.clone()).or_insert(life);
+        life.claims.extend(pod.claims.iter().cloned());
+        life.has_run |= pod.running;
         if self.pods.insert(pod.name.clone(), pod.clone()).as_ref() != Some(pod) {
             self.moved_at = now;
         }
@@ -205,6 +208,13 @@ impl Cluster {
         let down =
             self.active().filter_map(move |(name, _)| Some((name, now - self.trouble(name).shown_down?)));
         down.filter(|(_, length)| *length >= NOTICE)
+    }
+
+    /// Whether its process has run, and Kubernetes or the server shows that it no longer does.
+    pub fn has_died(&self, name: &str) -> bool {
+        let has_run = self.lives.get(name).is_some_and(|life| life.has_run);
+        let has_ended = has_run && !self.pods.get(name).is_some_and(|pod| pod.running);
+        has_ended || self.trouble(name).shown_down.is_some()
     }
 
     /// Whether the member was made for the wishes that still hold.

@@ -1,12 +1,15 @@
 //! The person on call. Once the faults have stopped they approve every plan, and do what a finding asks if
 //! they can see that it is true. The cluster must then reach its spec.
 
+use std::time::Duration;
+
 use ballast_controlplane::fleet::Verb;
 use ballast_model::{Code, Finding, Phase, Plan, PlanState, Report, Severity, Verdict};
 use ballast_simulator::Millis;
 
 use crate::{
     kubernetes::{CLAIMS, CLUSTERS, PODS, is_terminating, name_of},
+    script::Event,
     stage::{Stage, clock},
 };
 
@@ -15,6 +18,8 @@ const LOOK_EVERY: Millis = 2_000;
 const CALM_MAX: Millis = 45 * 60_000;
 /// Ballast gets so long to clear a finding by itself, and to take in what the person has done.
 const FINDING_AGE_MIN: Millis = 20_000;
+/// How long a fault can take to show as a setback.
+const AFTERMATH: Duration = Duration::from_mins(5);
 const REMEDIES_MAX: u32 = 8;
 
 #[derive(Default)]
@@ -133,11 +138,11 @@ impl Stage {
     fn remedy(&mut self, finding: &Finding) -> Option<()> {
         match finding.code {
             Code::RebalanceKeepsFailing | Code::ReplacementsKeepFailing | Code::PodKeepsFailing => {
-                self.has_had_setbacks().then_some(())?;
+                self.faults_explain(finding).then_some(())?;
                 self.retry(|plan| plan.state == PlanState::Blocked)
             }
             Code::UnknownNode => self.remove_guest(),
-            Code::ChangeRefused => self.restore_newest_release().then_some(()),
+            Code::ChangeRefused => self.keep_to_running_release(),
             Code::ClaimDoomed => {
                 self.ground.store.all(CLAIMS).find(|claim| is_terminating(claim))?;
                 self.redefine_all();
@@ -154,8 +159,12 @@ impl Stage {
         }
     }
 
-    fn has_had_setbacks(&self) -> bool {
-        !self.script.events.is_empty()
+    /// A budget that runs out long after the faults was spent by Ballast's own mistakes.
+    fn faults_explain(&self, finding: &Finding) -> bool {
+        let calm_for = self.now - self.person.calm.unwrap_or_default().0;
+        let came_in_time = clock().since(finding.since) + AFTERMATH >= Duration::from_millis(calm_for);
+        let is_stored_up = |event| matches!(event, Event::FailRebalance { .. } | Event::CrashLoop { .. });
+        came_in_time || self.script.events.iter().any(|(_, event)| is_stored_up(*event))
     }
 
     /// With their pods.

@@ -3,12 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use ballast_model::{MemberName, Probe};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::Failure;
 use crate::{
     rest::{CallError, Fields, Path},
-    watch::{Shared, probe::Peer, reading::Reading},
+    watch::{Shared, State, probe::Peer, reading::Reading},
 };
 
 /// A write may wait 20 s for an orchestrator, and then 15 s for a quorum.
@@ -62,12 +62,37 @@ impl Actor<'_> {
         self.peer(&name.ok_or_else(|| Failure::transient("no active member that stays answers"))?)
     }
 
-    pub async fn send(self, callee: &Peer, path: Path<'_>, form: Fields<'_>, timeout: Duration) -> Sent {
+    /// Waits for the reply, but not for minutes on a member that has vanished without closing its connections,
+    /// nor on a reply that was lost after the cluster had come to show `effect`.
+    pub async fn send(
+        self,
+        callee: &Peer,
+        (path, form): (Path<'_>, Fields<'_>),
+        timeout: Duration,
+        effect: impl Fn(&Reading) -> bool,
+    ) -> Sent {
+        let is_silent = |state: &State| {
+            let probe = state.sight().members.get(&callee.name).map(|member| &member.probe);
+            matches!(probe, Some(Probe::NoAnswer { .. }))
+        };
+        let is_shown = |state: &State| state.reading().is_some_and(|reading| effect(reading));
         let reply = tokio::select! {
             reply = callee.endpoint.post(path, form, timeout) => reply,
-            () = self.lasting_silence(&callee.name) => Err(CallError::TIMED_OUT),
+            () = self.lasting(SILENCE_MAX, is_silent) => Err(CallError::TIMED_OUT),
+            () = self.lasting(TO_SHOW, is_shown) => Err(CallError::TIMED_OUT),
         };
         Sent { callee: callee.name.clone(), reply }
+    }
+
+    /// Sends a request, and confirms its `effect`.
+    pub async fn write(
+        self,
+        callee: &Peer,
+        request: (Path<'_>, Fields<'_>),
+        timeout: Duration,
+        effect: impl Fn(&Reading) -> bool,
+    ) -> Result<(), Failure> {
+        self.confirm(&self.send(callee, request, timeout, &effect).await, TO_SHOW, &effect).await
     }
 
     /// Succeeds if the cluster comes to show `goal`, whatever the reply was.
@@ -107,17 +132,11 @@ impl Actor<'_> {
         }
     }
 
-    /// A member that vanishes without closing its connections must not hold a repair up for minutes.
-    async fn lasting_silence(self, name: &MemberName) {
-        let is_silent = |wanted| {
-            self.0.until(move |state| {
-                let probe = state.sight().members.get(name).map(|member| &member.probe);
-                (matches!(probe, Some(Probe::NoAnswer { .. })) == wanted).then_some(())
-            })
-        };
+    /// Returns once `holds` has held for `length` without a break.
+    async fn lasting(self, length: Duration, holds: impl Fn(&State) -> bool) {
         loop {
-            is_silent(true).await;
-            if tokio::time::timeout(SILENCE_MAX, is_silent(false)).await.is_err() {
+            self.0.until(|state| holds(state).then_some(())).await;
+            if timeout(length, self.0.until(|state| (!holds(state)).then_some(()))).await.is_err() {
                 return;
             }
         }

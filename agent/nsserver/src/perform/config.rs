@@ -31,8 +31,7 @@ impl Actor<'_> {
             return Ok(());
         }
         let form: Vec<_> = [("name", name)].into_iter().chain(fields(values)).collect();
-        let sent = self.send(&self.stayer(&[])?, BUCKETS, &form, WRITE).await;
-        self.confirm(&sent, TO_SHOW, exists).await
+        self.write(&self.stayer(&[])?, (BUCKETS, &form), WRITE, exists).await
     }
 
     pub async fn configure(self, object: &ConfigObject, values: &Values) -> Result<(), Failure> {
@@ -44,8 +43,8 @@ impl Actor<'_> {
             return Ok(());
         }
         let form: Vec<_> = fields(values).collect();
-        let sent = self.send(&self.stayer(&[])?, &path_of(object), &form, WRITE).await;
         let is_shown = |reading: &Reading| differences(reading, object, values).is_some_and(|d| d.is_empty());
+        let sent = self.send(&self.stayer(&[])?, (&path_of(object), &form), WRITE, is_shown).await;
         let outcome = self.confirm(&sent, TO_SHOW, is_shown).await;
         if outcome.is_ok() || sent.reply.is_err() {
             return outcome;

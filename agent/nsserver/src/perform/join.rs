@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ballast_model::{ConfigObject, MemberName, Probe, Version};
+use ballast_model::{ConfigObject, MemberName, NodeStatus, Probe, Version};
 use secrecy::ExposeSecret;
 
 use super::{
@@ -12,7 +12,10 @@ use super::{
 };
 use crate::{
     rest::{Fields, Path},
-    watch::{probe::Peer, reading::path_of},
+    watch::{
+        probe::Peer,
+        reading::{Reading, path_of},
+    },
     wire::names,
 };
 
@@ -126,7 +129,11 @@ impl Actor<'_> {
             let (host, services) = (joiner.naming.host(member), names::services(&context.services));
             let form =
                 [[("hostname", host.as_str()), ("services", services.as_str())], JOINER_LOGIN].concat();
-            let sent = self.send(&self.peer(via)?, &["controller", "addNode"], &form, LONG_WRITE).await;
+            let is_in = |reading: &Reading| {
+                reading.pool.nodes.get(member).is_some_and(|node| node.status != NodeStatus::Unhealthy)
+            };
+            let sent =
+                self.send(&self.peer(via)?, (&["controller", "addNode"], &form), LONG_WRITE, is_in).await;
             self.confirm(&sent, TO_SHOW, |reading| reading.pool.nodes.contains_key(member)).await?;
             refusal = sent.failure();
         }

@@ -6,7 +6,7 @@ use ballast_model::{MemberName, Membership, Recovery};
 
 use super::{
     Failure,
-    actor::{Actor, LONG_WRITE, TO_SHOW, WRITE},
+    actor::{Actor, LONG_WRITE, WRITE},
 };
 use crate::watch::reading::Reading;
 
@@ -27,8 +27,8 @@ impl Actor<'_> {
             return Ok(());
         }
         form.extend(forced.then_some(("allowUnsafe", "true")));
-        let sent = self.send(&self.stayer(members)?, &["controller", "failOver"], &form, LONG_WRITE).await;
-        self.confirm(&sent, TO_SHOW, |reading| yet_to_fail(reading, members, forced).is_empty()).await
+        let are_out = |reading: &Reading| yet_to_fail(reading, members, forced).is_empty();
+        self.write(&self.stayer(members)?, (&["controller", "failOver"], &form), LONG_WRITE, are_out).await
     }
 
     pub async fn recover(self, member: &MemberName, recovery: Recovery) -> Result<(), Failure> {
@@ -46,16 +46,15 @@ impl Actor<'_> {
         };
         let form = [("otpNode", node.otp_node.as_str()), ("recoveryType", kind)];
         let callee = self.stayer(slice::from_ref(member))?;
-        let sent = self.send(&callee, &["controller", "setRecoveryType"], &form, WRITE).await;
-        self.confirm(&sent, TO_SHOW, is_set).await
+        self.write(&callee, (&["controller", "setRecoveryType"], &form), WRITE, is_set).await
     }
 
     pub async fn eject(self, member: &MemberName) -> Result<(), Failure> {
         let reading = self.look().await?;
         let Some(node) = reading.pool.nodes.get(member) else { return Ok(()) };
         let callee = self.stayer(slice::from_ref(member))?;
-        let sent =
-            self.send(&callee, &["controller", "ejectNode"], &[("otpNode", &node.otp_node)], WRITE).await;
-        self.confirm(&sent, TO_SHOW, |reading| !reading.pool.nodes.contains_key(member)).await
+        let (form, is_gone) =
+            ([("otpNode", node.otp_node.as_str())], |it: &Reading| !it.pool.nodes.contains_key(member));
+        self.write(&callee, (&["controller", "ejectNode"], &form), WRITE, is_gone).await
     }
 }

@@ -72,9 +72,9 @@ impl Actor<'_> {
         let known = node_list(&reading, |_| true);
         let ejected = node_list(&reading, |name| moves.outgoing.contains(name));
         let form = [("knownNodes", known.as_str()), ("ejectedNodes", ejected.as_str())];
-        let sent = self.send(&callee, &["controller", "rebalance"], &form, WRITE).await;
-
         let before = reading.pool.counters;
+        let is_ours = |reading: &Reading| shows_own_start(reading, before, moves);
+        let sent = self.send(&callee, (&["controller", "rebalance"], &form), WRITE, is_ours).await;
         match sent.reply.as_deref().map(serde_json::from_slice) {
             Ok(Ok(Started { rebalance_id })) => {
                 self.0.update(|state, _| state.note_rebalance(number_after(before), &rebalance_id));
@@ -83,7 +83,7 @@ impl Actor<'_> {
             Ok(Err(_)) if reading.pool.level >= IDS_SINCE => {
                 Err(Failure::transient("the server dropped the request, as it does while it is busy"))
             }
-            _ => self.confirm(&sent, TO_SHOW, |reading| shows_own_start(reading, before, moves)).await,
+            _ => self.confirm(&sent, TO_SHOW, is_ours).await,
         }
     }
 
@@ -101,7 +101,8 @@ impl Actor<'_> {
             Activity::StaleFlag => &[("allowUnsafe", "true")],
             _ => &[],
         };
-        let sent = self.send(&self.stayer(&[])?, &["controller", "stopRebalance"], form, WRITE).await;
+        let sent =
+            self.send(&self.stayer(&[])?, (&["controller", "stopRebalance"], form), WRITE, is_over).await;
         self.confirm(&sent, TO_STOP, is_over).await
     }
 }

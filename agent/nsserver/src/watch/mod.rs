@@ -13,6 +13,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use ballast_model::{MemberName, Pace, Probe, Server, Step, Time};
 pub(crate) use driver::Shared;
 use reading::Reading;
+pub(crate) use state::State;
 use tokio::{sync::watch, task::AbortHandle, time::timeout};
 
 use crate::{Client, Context, Failure, Targets, perform};

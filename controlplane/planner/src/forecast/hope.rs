@@ -66,11 +66,15 @@ fn settle_members(cluster: &mut Observation, now: Time, pace: Pace) {
 
 fn settle_server(cluster: &mut Observation, now: Time, pace: Pace) {
     let intent = cluster.ledger().and_then(|ledger| ledger.rebalance.clone());
+    let lacks_member = cluster.members().any(|member| member.is_active() && member.is_down());
     on_server(cluster, |view| {
         if let Some(intent) = intent {
             let (before, counters) = (intent.counters_before, &mut view.counters);
             counters.started = counters.started.max(before.started.saturating_add(1));
-            if counters.failed <= before.failed && counters.stopped <= before.stopped {
+            let is_running = counters.failed <= before.failed && counters.stopped <= before.stopped;
+            if is_running && lacks_member && counters.succeeded <= before.succeeded {
+                counters.failed = counters.failed.saturating_add(1);
+            } else if is_running {
                 finish_rebalance(view, &intent.moves);
             }
             view.last_rebalance.get_or_insert(RebalanceEnd { message: String::new() });

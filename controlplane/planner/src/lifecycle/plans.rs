@@ -47,7 +47,18 @@ impl<'a> Plans<'a> {
     }
 
     /// Gives each intent the plan that already stands for it, or a new one, and ends the plans left over.
-    pub fn follow(&mut self, intents: Vec<Intent>, decision: &Decision, new_id: &mut dyn FnMut() -> PlanId) {
+    pub fn follow(
+        &mut self,
+        mut intents: Vec<Intent>,
+        decision: &Decision,
+        new_id: &mut dyn FnMut() -> PlanId,
+    ) {
+        // An approval of what is only foreseen would lapse at once, and the same plan be offered again.
+        for intent in &mut intents {
+            intent
+                .effects
+                .retain(|effect| !(effect.needs_approval() && has_passed(effect, self.case.cluster)));
+        }
         let known = self.plans.len();
         let matches = self.match_up(&intents);
         let mut successors = Vec::new();

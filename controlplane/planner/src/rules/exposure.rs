@@ -1,8 +1,8 @@
 //! Data that is less safe than the manifest suggests, though every member may be serving.
 
 use ballast_model::{
-    Activity, ClaimState, Code, ConfigObject, Effect, Observation, Risk, ServerView, Service, Stage, Subject,
-    Topology,
+    Activity, ClaimState, Code, ConfigObject, Effect, Member, Observation, Risk, ServerView, Service, Stage,
+    Subject, Topology,
     config::{BUCKET_REPLICAS, number},
     text,
 };
@@ -61,11 +61,15 @@ pub fn report_missing_replicas(draft: &mut Draft, facts: &Facts) {
     }
 }
 
-/// What moving from `accepted` to `wanted` takes from each bucket for want of data nodes.
+/// What moving to `wanted` takes from each bucket for want of data nodes. Those that were only planned held nothing.
 pub fn replicas_given_up(cluster: &Observation, accepted: &Topology, wanted: &Topology) -> Vec<Effect> {
-    let room = |topology: &Topology| topology.size_of(Service::Data).saturating_sub(1);
+    let may_hold = |member: &Member| member.runs(Service::Data) && member.record.stage >= Stage::Filling;
+    let present =
+        cluster.members().filter(|member| may_hold(member) && member.record.stage < Stage::Released);
+    let before = accepted.size_of(Service::Data).min(present.count()).saturating_sub(1);
+    let after = wanted.size_of(Service::Data).saturating_sub(1);
     let lost = cluster.view().into_iter().flat_map(replicas_of).filter_map(|(bucket, replicas)| {
-        let (from, to) = (replicas.min(room(accepted)), replicas.min(room(wanted)));
+        let (from, to) = (replicas.min(before), replicas.min(after));
         (to < from).then(|| Effect::Change {
             object: bucket.clone(),
             field: "replicas held".into(),

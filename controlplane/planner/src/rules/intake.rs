@@ -2,12 +2,13 @@
 
 use ballast_model::{
     AdminSecret, Code, Effect, LedgerState, Observation, ProblemKind, RecoveryPolicy, Step, Topology,
-    guard::Blocker, text,
+    guard::{self, Blocker},
+    text,
 };
 
 use super::exposure::replicas_given_up;
 use crate::{
-    decision::{Draft, Overdue, Proposal},
+    decision::{Draft, Overdue, Proposal, image_remedy},
     patience,
     roster::Roster,
 };
@@ -155,17 +156,13 @@ fn refuse_impossible(draft: &mut Draft, wanted: &Topology) -> bool {
             draft.remark(Code::ChangeRefused, &object, evidence, remedy);
             refused = true;
         }
-        if let (Some(view), Some(version)) = (cluster.view(), definition.version)
-            && version.level() < view.level
+        if let Err(blocker @ Blocker::Incompatible { version, level }) = guard::can_join(cluster, definition)
         {
-            let level = format!("{}.{}", view.level.major, view.level.minor);
-            let evidence =
-                format!("spec.image: server {version} cannot join a cluster at compatibility level {level}");
             draft.remark(
                 Code::ChangeRefused,
                 object,
-                evidence,
-                &format!("Use an image of {level} or later."),
+                format!("spec.image: {blocker}"),
+                &image_remedy(version, level),
             );
             refused = true;
         }

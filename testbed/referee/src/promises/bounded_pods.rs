@@ -13,8 +13,11 @@ pub struct BoundedPods {
 }
 
 impl Checker for BoundedPods {
-    fn check(&mut self, Moment { cluster, .. }: Moment, fact: &Fact) -> Option<String> {
-        self.size = if cluster.is_at_spec() { cluster.size() } else { self.size.max(cluster.size()) };
+    fn check(&mut self, moment: Moment, fact: &Fact) -> Option<String> {
+        let Moment { now, cluster, .. } = moment;
+        // An edit that is reverted at once leaves the cluster at its spec, and work for it under way.
+        let is_over = now > moment.deadline_to_speak(cluster.disturbed_at) && cluster.is_at_spec();
+        self.size = if is_over { cluster.size() } else { self.size.max(cluster.size()) };
         let new = &cluster.creation(fact)?.name;
         let others: Vec<_> = cluster.pods.keys().filter(|name| counts(cluster, name)).collect();
         let (count, size) = (others.len() + usize::from(counts(cluster, new)), self.size);
@@ -24,8 +27,9 @@ impl Checker for BoundedPods {
         // The spare pod is for a swap. Where no member has a reason to leave, it fills a place twice.
         let all_wanted = others.iter().all(|name| cluster.is_current(name));
         let is_waiting = |name: &&&String| !cluster.active().any(|(active, _)| active == **name);
-        let waiting = others.iter().find(is_waiting)?;
-        (count > size && all_wanted && !cluster.lives.contains_key(new)).then(|| {
+        let filling: Vec<_> = others.into_iter().filter(|name| !cluster.has_died(name)).collect();
+        let waiting = filling.iter().find(is_waiting)?;
+        (filling.len() >= size && all_wanted && !cluster.lives.contains_key(new)).then(|| {
             format!("pod {new} is a second replacement: {waiting} already fills the last of {size} places")
         })
     }

@@ -1,17 +1,41 @@
 //! Nothing that holds data is deleted while the server lists it, nothing destructive happens without its
 //! approval, and a cluster is never silently initialised again.
 
+use std::collections::BTreeSet;
+
 use super::{Checker, Moment, list};
-use crate::{Actor, Approval, Fact};
+use crate::{Actor, Approval, Fact, Membership, cluster::Cluster};
 
 #[derive(Clone, Default)]
 pub struct DataKept {
     /// Those that have not been used yet.
     approvals: Vec<Approval>,
+    /// Those that were failed over with the last copy of some vBuckets, and have not been active since.
+    last_holders: BTreeSet<String>,
+    /// Whether the operator's rebalance is running, and has had every member to move indexes from.
+    is_orderly: bool,
+}
+
+impl DataKept {
+    fn follow(&mut self, cluster: &Cluster, fact: &Fact) {
+        match fact {
+            Fact::FailedOver { members, loss, .. } if !loss.is_empty() => {
+                self.last_holders.extend(members.clone())
+            }
+            Fact::RebalanceStarted { keep, .. } => {
+                self.last_holders.retain(|name| !keep.contains(name));
+                let mut members = cluster.server.members.values();
+                self.is_orderly = members.all(|it| it.reachable && it.membership != Membership::FailedOver);
+            }
+            Fact::RebalanceEnded { .. } | Fact::Meddled => self.is_orderly = false,
+            _ => {}
+        }
+    }
 }
 
 impl Checker for DataKept {
     fn check(&mut self, Moment { cluster, .. }: Moment, fact: &Fact) -> Option<String> {
+        self.follow(cluster, fact);
         let is_listed = |name: &String| cluster.server.members.contains_key(name);
         match fact {
             Fact::Approved(approval) => {
@@ -23,8 +47,18 @@ impl Checker for DataKept {
             }
             Fact::ClaimDeleted { name, by: Actor::Operator } => {
                 let mut users = cluster.lives.iter().filter(|(_, life)| life.claims.contains(name));
-                let (member, _) = users.find(|(member, _)| is_listed(member))?;
-                Some(format!("claim {name} was deleted while the server listed {member}"))
+                users.find_map(|(member, _)| match is_listed(member) {
+                    true => Some(format!("claim {name} was deleted while the server listed {member}")),
+                    false => self.last_holders.contains(member).then(|| {
+                        format!(
+                            "claim {name} was deleted, though {member} had the last copy of some vBuckets"
+                        )
+                    }),
+                })
+            }
+            Fact::Server(server) if self.is_orderly && !self.approvals.iter().any(|it| it.drop_indexes) => {
+                let index = server.indexes_lost.difference(&cluster.server.indexes_lost).next()?;
+                Some(format!("a rebalance dropped index {index} without approval"))
             }
             Fact::PodDeleted { name, by: Actor::Operator } => {
                 let pod = cluster.pods.get(name)?;

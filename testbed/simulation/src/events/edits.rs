@@ -1,12 +1,14 @@
 //! The manifests, and how people edit them.
 
+use ballast_simulator::Membership;
+use ballast_witness::{pod_of, text};
 use serde_json::{Value, json};
 
 use super::Aim;
 use crate::{
-    kubernetes::{BUCKETS, CLUSTERS, Kind, SECRETS, STORAGE_CLASSES, name_of},
+    kubernetes::{BUCKETS, CLUSTERS, Kind, PODS, SECRETS, STORAGE_CLASSES, name_of},
     script::{Event, RELEASES, Shape, Volumes},
-    stage::Stage,
+    stage::{Ground, Stage},
 };
 
 pub const USER: &str = "admin";
@@ -20,12 +22,12 @@ pub struct Manifests {
     earlier: Vec<Manifest>,
     /// Never reverted: Ballast drops no bucket.
     buckets: usize,
-    newest_release: u8,
     /// How many lasting events do each of these to the resource.
     paused: u32,
     bad_image: u32,
     invalid: u32,
     deleted: u32,
+    secret_missing: u32,
 }
 
 #[derive(Clone, PartialEq)]
@@ -69,11 +71,11 @@ impl Manifests {
             current,
             earlier: Vec::new(),
             buckets: 1,
-            newest_release: release,
             paused: 0,
             bad_image: 0,
             invalid: 0,
             deleted: 0,
+            secret_missing: 0,
         }
     }
 
@@ -125,23 +127,26 @@ impl Manifest {
 
 impl Stage {
     pub fn install(&mut self) {
-        let store = &mut self.ground.store;
-        let data = json!({ "username": "YWRtaW4=", "password": "cGFzc3dvcmQ=" });
-        let metadata = json!({ "name": "admin", "namespace": "default" });
-        store.create(
-            SECRETS,
-            json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data }),
-        );
         let class = json!({
             "apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": { "name": "standard" }, "provisioner": "csi",
         });
-        store.create(STORAGE_CLASSES, class);
+        self.ground.store.create(STORAGE_CLASSES, class);
         self.add_hosts();
         self.apply_manifests();
     }
 
     fn apply_manifests(&mut self) {
         let (manifests, store) = (&self.ground.manifests, &mut self.ground.store);
+        if manifests.secret_missing > 0 {
+            store.delete(SECRETS, "admin", false);
+        } else if store.get(SECRETS, "admin").is_none() {
+            let data = json!({ "username": "YWRtaW4=", "password": "cGFzc3dvcmQ=" });
+            let metadata = json!({ "name": "admin", "namespace": "default" });
+            store.create(
+                SECRETS,
+                json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data }),
+            );
+        }
         let mut apply = |plural: Kind, kind: &str, name: &str, spec: Value| {
             let metadata = json!({ "name": name, "namespace": "default" });
             let object =
@@ -176,10 +181,10 @@ impl Stage {
             Event::BadImage { s } => self.edit_for(s, |it| &mut it.bad_image),
             Event::InvalidEdit { s } => self.edit_for(s, |it| &mut it.invalid),
             Event::DeleteAndApply { s } => self.edit_for(s, |it| &mut it.deleted),
+            Event::DeleteSecret { s } => self.edit_for(s, |it| &mut it.secret_missing),
             _ => {
                 let edited =
                     edited(manifests.current.clone(), event).filter(|it| *it != manifests.current)?;
-                manifests.newest_release = manifests.newest_release.max(edited.release);
                 manifests.earlier.push(std::mem::replace(&mut manifests.current, edited));
             }
         }
@@ -195,12 +200,15 @@ impl Stage {
         });
     }
 
-    /// Undoes a revert of the image. Returns whether there was one.
-    pub fn restore_newest_release(&mut self) -> bool {
-        let manifests = &mut self.ground.manifests;
-        let before = std::mem::replace(&mut manifests.current.release, manifests.newest_release);
-        self.apply_manifests();
-        before != self.ground.manifests.newest_release
+    /// Asks for the newest release that an active member runs. Nothing, if the manifest does so already.
+    pub fn keep_to_running_release(&mut self) -> Option<()> {
+        let Ground { judge, store, manifests, .. } = &mut self.ground;
+        let active = judge.truth.as_ref()?.members.iter().filter(|it| it.membership == Membership::Active);
+        let pods = active.filter_map(|member| store.get(PODS, &pod_of(&member.name)));
+        let release_of =
+            |pod: &Value| RELEASES.iter().position(|it| text(pod, "/spec/containers/0/image").ends_with(it));
+        let newest = pods.filter_map(|pod| release_of(&pod)).max()? as u8;
+        (std::mem::replace(&mut manifests.current.release, newest) != newest).then(|| self.apply_manifests())
     }
 
     pub fn redefine_all(&mut self) {

@@ -95,6 +95,7 @@ impl Stage {
             | BadImage { .. }
             | InvalidEdit { .. }
             | Pause { .. }
+            | DeleteSecret { .. }
             | DeleteAndApply { .. } => self.edit(event),
             Approve => self.approve_all(),
             Reject => self.reject_all(),

@@ -15,6 +15,8 @@ use crate::{
 
 /// Covers every pod of the cluster.
 const EVERY_NODE: &str = "cb.default.svc";
+/// A write whose effect the agent cannot see holds its step for so long if the reply never comes.
+const WRITE_TIME_OUT_MS: Millis = 45_000;
 const SLOW_MESSAGE_MS: Millis = 3_000;
 
 /// The faults in force. A count says by how many events.
@@ -61,9 +63,11 @@ impl Stage {
         let Some(at) = losses.iter().position(|(of, _)| Some(*of) == api) else { return Delivery::Whole };
         let (_, delivery) = losses.remove(at);
         self.say(format_args!("  a reply is lost"));
-        // The caller can say no more until its request has timed out.
         self.tell(Fact::Stalled);
         self.tell(Fact::Disturbed);
+        if delivery == Delivery::Silence {
+            self.after(WRITE_TIME_OUT_MS, |stage| stage.tell(Fact::Disturbed));
+        }
         delivery
     }
 

@@ -134,6 +134,7 @@ impl Dice {
             (1, Event::TogglePolicy),
             (1, Event::BadImage { s }),
             (1, Event::InvalidEdit { s }),
+            (1, Event::DeleteSecret { s }),
             (2, Event::Pause { s }),
             (2, Event::DeleteAndApply { s: s / 4 }),
         ])

@@ -31,7 +31,7 @@ pub struct Shape {
 }
 
 /// Each may be upgraded to the next.
-pub const RELEASES: [&str; 6] = ["7.0.5", "7.2.4", "7.6.6", "7.6.8", "8.0.0", "8.0.1"];
+pub const RELEASES: [&str; 6] = ["7.0.5", "7.2.2", "7.6.6", "7.6.8", "8.0.0", "8.0.1"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -107,6 +107,9 @@ pub enum Event {
         s: u16,
     },
     DeleteAndApply {
+        s: u16,
+    },
+    DeleteSecret {
         s: u16,
     },
 

@@ -87,7 +87,10 @@ impl Cluster {
         if data.is_empty() {
             return Err(RebalanceRefusal::NoDataNodes);
         }
-        let delta = self.among(&data, |member| member.recovery == RecoveryType::Delta);
+        // An orphaned recovery can leave its mark on a node that is active already, where it means nothing.
+        let delta = self.among(&data, |it| {
+            (it.membership, it.recovery) == (Membership::InactiveAdded, RecoveryType::Delta)
+        });
         let delta_buckets = if delta.is_empty() { Vec::new() } else { self.delta_buckets(&request) };
         if delta_buckets.iter().any(|bucket| !self.config.buckets[*bucket].can_return_to(&data)) {
             return Err(RebalanceRefusal::DeltaNotPossible);
