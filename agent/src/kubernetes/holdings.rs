@@ -85,7 +85,8 @@ impl Holdings {
         let (before, departed_before) = (self.pods.clone(), self.departed.clone());
         let last_word = if let Change::Deleted(item) = &change { Some(item.clone()) } else { None };
         let changed = self.pods.apply(change);
-        self.departed.extend(before.iter().map(|(name, pod)| (name.into(), pod.clone())));
+        let gone = before.iter().filter(|(name, _)| self.pods.get(name).is_none());
+        self.departed.extend(gone.map(|(name, pod)| (name.into(), pod.clone())));
         // A list may have shown the pod gone already, but only the watch tells how it ended.
         if let Some(last) = last_word
             && let Some(known) = self.departed.get_mut(&last.name)

@@ -1,6 +1,6 @@
 //! A cache that watches, lists and our own writes all feed, and that never goes back in time.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use kube::{Resource, ResourceExt};
 use serde::de::DeserializeOwned;
@@ -47,16 +47,17 @@ pub enum Change<T> {
 pub struct Shelf<T> {
     /// Every change up to this version is accounted for, deletions included.
     complete_to: u64,
-    items: BTreeMap<String, Item<T>>,
+    /// Shared, as every observation starts from a copy.
+    items: Arc<BTreeMap<String, Item<T>>>,
 }
 
 impl<T> Default for Shelf<T> {
     fn default() -> Self {
-        Self { complete_to: 0, items: BTreeMap::new() }
+        Self { complete_to: 0, items: Arc::default() }
     }
 }
 
-impl<T: PartialEq> Shelf<T> {
+impl<T: Clone + PartialEq> Shelf<T> {
     pub fn item(&self, name: &str) -> Option<&Item<T>> {
         self.items.get(name)
     }
@@ -87,7 +88,7 @@ impl<T: PartialEq> Shelf<T> {
             }
             Change::Deleted(item) => {
                 let is_older = self.item(&item.name).is_some_and(|held| held.version <= item.version);
-                (is_older && self.items.remove(&item.name).is_some(), item.version)
+                (is_older && Arc::make_mut(&mut self.items).remove(&item.name).is_some(), item.version)
             }
             Change::Listed { version, items } => (self.replace(version, items), version),
         };
@@ -101,7 +102,7 @@ impl<T: PartialEq> Shelf<T> {
             return false;
         }
         let changed = held.is_none_or(|held| held.facts != item.facts);
-        self.items.insert(item.name.clone(), item);
+        Arc::make_mut(&mut self.items).insert(item.name.clone(), item);
         changed
     }
 
@@ -113,8 +114,9 @@ impl<T: PartialEq> Shelf<T> {
         let same_as_listed = |held: &Item<T>| items.get(&held.name).is_some_and(|it| it.facts == held.facts);
         let changed = items.keys().any(|name| !self.items.contains_key(name))
             || self.items.values().any(|held| held.version <= version && !same_as_listed(held));
-        items.extend(std::mem::take(&mut self.items).into_iter().filter(|(_, held)| held.version > version));
-        self.items = items;
+        let newer = self.items.values().filter(|held| held.version > version);
+        items.extend(newer.map(|held| (held.name.clone(), held.clone())));
+        self.items = items.into();
         changed
     }
 }

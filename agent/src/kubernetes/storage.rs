@@ -93,7 +93,7 @@ pub async fn follow_supply(kubernetes: Kubernetes, supply: watch::Sender<Supply>
     );
 }
 
-fn learn<T: PartialEq>(known: &mut Known<T>, change: Result<Change<T>, Error>) {
+fn learn<T: Clone + PartialEq>(known: &mut Known<T>, change: Result<Change<T>, Error>) {
     let mut shelf = known.take().and_then(Result::ok).unwrap_or_default();
     *known = Some(change.map(|change| {
         shelf.apply(change);

@@ -12,10 +12,10 @@ use kube::{
     api::{Patch, PatchParams, PostParams},
 };
 use serde_json::json;
-use tokio::sync::mpsc;
+use tokio::{sync::mpsc, time::sleep};
 use tracing::{info, warn};
 
-use super::Note;
+use super::{Note, REWRITE_GAP};
 use crate::{
     agent::Agent,
     kubernetes::{Error, ask},
@@ -57,17 +57,29 @@ pub async fn write_events(agent: &Agent, owner: &Owner, mut notes: mpsc::Receive
     let mut failing = false;
     while let Some(note) = notes.recv().await {
         let earlier = recent.iter().position(|it| it.note == note).and_then(|index| recent.remove(index));
-        let answer = write(&api, owner, note, earlier, Time(agent.now().into())).await;
-        let was_failing = std::mem::replace(&mut failing, answer.is_err());
-        match answer {
-            Ok(written) => recent.push_front(written),
-            Err(error) if !was_failing => warn!("cannot write Events: {error}"),
-            Err(_) => {}
+        let time = Time(agent.now().into());
+        // The Events of an outage are the ones that people look for, and Kubernetes may be part of it.
+        loop {
+            let answer = write(&api, owner, &note, earlier.as_ref(), time.clone()).await;
+            let was_failing = std::mem::replace(&mut failing, answer.is_err());
+            match answer {
+                Ok(written) => break recent.push_front(written),
+                Err(error) => {
+                    if !was_failing {
+                        warn!("cannot write Events: {error}");
+                    }
+                    if error.is(|status| status.code < 500 && status.code != 429) {
+                        break;
+                    }
+                    sleep(REWRITE_GAP).await;
+                }
+            }
         }
         recent.truncate(RECENT_MAX);
     }
 }
 
+#[derive(Clone)]
 struct Written {
     note: Note,
     name: String,
@@ -77,8 +89,8 @@ struct Written {
 async fn write(
     api: &Api<Event>,
     owner: &Owner,
-    note: Note,
-    earlier: Option<Written>,
+    note: &Note,
+    earlier: Option<&Written>,
     time: Time,
 ) -> Result<Written, Error> {
     if let Some(earlier) = earlier {
@@ -87,7 +99,7 @@ async fn write(
         match ask(api.patch(&earlier.name, &PatchParams::default(), &patch)).await {
             // Events expire.
             Err(error) if error.is(|status| status.is_not_found()) => {}
-            answer => return answer.map(|_| Written { count, ..earlier }),
+            answer => return answer.map(|_| Written { count, ..earlier.clone() }),
         }
     }
     let event = Event {
@@ -110,5 +122,5 @@ async fn write(
         ..Event::default()
     };
     let created = ask(api.create(&PostParams::default(), &event)).await?;
-    Ok(Written { note, name: created.name_any(), count: 1 })
+    Ok(Written { note: note.clone(), name: created.name_any(), count: 1 })
 }

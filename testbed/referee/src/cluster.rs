@@ -8,6 +8,8 @@ use crate::{
 
 /// How long a fact must have been shown before an operator is expected to know it.
 pub const NOTICE: Millis = 2_000;
+/// A node closes its port while it joins.
+const JOIN_SILENCE_MAX: Millis = 30_000;
 
 #[derive(Clone, Default)]
 pub struct Cluster {
@@ -36,6 +38,7 @@ pub struct Cluster {
     pub hindered: bool,
     /// When the operator was last hindered.
     pub hindered_at: Option<Millis>,
+    rebalance_unfinished: bool,
     counts: Tally,
 }
 
@@ -96,6 +99,9 @@ impl Cluster {
             Fact::Initialised { .. } => self.abandoned = false,
             Fact::Approved(approval) if approval.start_again => {
                 (self.abandoned, self.formed, self.server) = (true, false, Server::default());
+            }
+            Fact::RebalanceEnded { outcome, .. } => {
+                self.rebalance_unfinished = *outcome != Outcome::Succeeded
             }
             Fact::Faulty(faulty) => self.faulty = *faulty,
             Fact::Hindered(hindered) => (self.hindered, self.hindered_at) = (*hindered, Some(now)),
@@ -210,11 +216,11 @@ impl Cluster {
         down.filter(|(_, length)| *length >= NOTICE)
     }
 
-    /// Whether its process has run, and Kubernetes or the server shows that it no longer does.
-    pub fn has_died(&self, name: &str) -> bool {
+    /// Whether its process has run, and has ended or been silent for longer than a join explains.
+    pub fn has_died(&self, name: &str, now: Millis) -> bool {
         let has_run = self.lives.get(name).is_some_and(|life| life.has_run);
         let has_ended = has_run && !self.pods.get(name).is_some_and(|pod| pod.running);
-        has_ended || self.trouble(name).shown_down.is_some()
+        has_ended || self.trouble(name).unreachable.is_some_and(|since| now - since > JOIN_SILENCE_MAX)
     }
 
     /// Whether the member was made for the wishes that still hold.
@@ -256,9 +262,17 @@ impl Cluster {
     }
 
     /// ballastctl knows best; an operator without it has only its conditions.
+    fn statement(&self) -> Option<&Statement> {
+        self.said.get(&Channel::Cli).or(self.said.get(&Channel::Conditions)).map(|(_, statement)| statement)
+    }
+
     pub fn needs_person(&self) -> bool {
-        let said = self.said.get(&Channel::Cli).or(self.said.get(&Channel::Conditions));
-        said.is_some_and(|(_, statement)| statement.needs_person)
+        self.statement().is_some_and(|statement| statement.needs_person)
+    }
+
+    /// A rebalance that did not succeed can leave a cluster that looks whole.
+    pub fn has_rebalance_to_repeat(&self) -> bool {
+        self.rebalance_unfinished && self.statement().is_some_and(|statement| !statement.text.is_empty())
     }
 
     pub fn tally(&self) -> Tally {

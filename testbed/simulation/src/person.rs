@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use ballast_controlplane::fleet::Verb;
 use ballast_model::{Code, Finding, Phase, Plan, PlanState, Report, Severity, Verdict};
-use ballast_simulator::Millis;
+use ballast_simulator::{MemberTruth, Membership, Millis};
+use ballast_witness::pod_of;
 
 use crate::{
     kubernetes::{CLAIMS, CLUSTERS, PODS, is_terminating, name_of},
     script::Event,
-    stage::{Stage, clock},
+    stage::{Ground, Stage, clock},
 };
 
 const LOOK_EVERY: Millis = 2_000;
@@ -149,7 +150,7 @@ impl Stage {
                 Some(())
             }
             Code::MemberDown | Code::PodUnschedulable => {
-                self.delete_claims(|stage, claim| stage.is_stranded(claim))
+                self.delete_claims(|stage, claim| stage.is_stranded(claim)).or_else(|| self.give_up_cluster())
             }
             Code::LeftoverMembers => {
                 self.ground.store.get(CLUSTERS, "cb")?;
@@ -165,6 +166,30 @@ impl Stage {
         let came_in_time = clock().since(finding.since) + AFTERMATH >= Duration::from_millis(calm_for);
         let is_stored_up = |event| matches!(event, Event::FailRebalance { .. } | Event::CrashLoop { .. });
         came_in_time || self.script.events.iter().any(|(_, event)| is_stored_up(*event))
+    }
+
+    /// Nothing, unless every active data member is gone for good.
+    fn give_up_cluster(&mut self) -> Option<()> {
+        let Ground { judge, store, hosts, .. } = &self.ground;
+        let members = judge.truth.iter().flat_map(|truth| &truth.members);
+        let mut holders = members
+            .filter(|it| it.membership == Membership::Active && it.services.iter().any(|it| it == "kv"));
+        let is_gone = |member: &MemberTruth| {
+            let name = pod_of(&member.name);
+            let runs_empty = store
+                .get(PODS, &name)
+                .is_some_and(|pod| hosts.run_of(&pod).is_some_and(|run| run.node.is_some()));
+            member.node.is_none()
+                && (runs_empty || store.get(CLAIMS, &format!("{name}-default-00")).is_none())
+        };
+        holders.all(is_gone).then_some(())?;
+        let pods: Vec<_> = store.all(PODS).map(|pod| name_of(pod).to_owned()).collect();
+        self.delete_claims(|_, _| true);
+        pods.iter()
+            .filter_map(|pod| self.ground.store.delete(PODS, pod, false))
+            .count()
+            .checked_sub(1)
+            .map(drop)
     }
 
     /// With their pods.

@@ -272,11 +272,12 @@ impl State {
         }
         self.view.orphaned = orphaned;
         // One lost reply from the only member is no reason to give the view up.
-        if !self.view.retried && self.choose() == Choice::Nobody {
-            self.view.retried = true;
+        let mut has_nobody = self.choose() == Choice::Nobody;
+        if has_nobody && !std::mem::replace(&mut self.view.retried, true) {
             self.forgive_failed_reads();
+            has_nobody = self.choose() == Choice::Nobody;
         }
-        if self.choose() == Choice::Nobody {
+        if has_nobody {
             (self.view.reading, self.view.orphaned) = (None, false);
         }
         if self.view.read.as_ref().is_some_and(|errand| self.candidate(&errand.source).is_none()) {

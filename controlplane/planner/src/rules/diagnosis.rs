@@ -13,6 +13,12 @@ use crate::{
 
 const NO_VIEW: &str = "no member gives a view of the cluster";
 
+const BLIND: Overdue = Overdue {
+    after: patience::NO_VIEW,
+    code: Code::MemberDown,
+    remedy: "Ballast deletes and fails over nothing while it cannot see the cluster. Bring back an active member. If none \
+             can return, delete the pods and claims of all data members, and Ballast will offer to start again empty.",
+};
 const UNSCHEDULABLE: Overdue = Overdue {
     after: patience::SCHEDULING,
     code: Code::PodUnschedulable,
@@ -154,13 +160,9 @@ pub fn explain_server(draft: &mut Draft, facts: &Facts) {
         Server::Unknown { .. } if !cluster.is_initialised() || cluster.has_lost_all_data() => return,
         // The time since the view went dates from before there was a cluster to see.
         Server::Unknown { .. } if !facts.ledger.formed => {
-            return draft.hold(cluster.name.clone(), NO_VIEW.into());
+            return draft.wait_undated(&cluster.name, NO_VIEW.into(), BLIND);
         }
-        Server::Unknown { since } => {
-            let remedy = "Ballast deletes and fails over nothing while it cannot see the cluster. See the other findings.";
-            let overdue = Overdue { after: patience::NO_VIEW, code: Code::MemberDown, remedy };
-            return draft.wait(&cluster.name, NO_VIEW.into(), *since, overdue);
-        }
+        Server::Unknown { since } => return draft.wait(&cluster.name, NO_VIEW.into(), *since, BLIND),
     };
     for name in view.nodes.keys() {
         if facts.roster.get(name).is_none() && !facts.ledger.has_retired(&cluster.name, name) {

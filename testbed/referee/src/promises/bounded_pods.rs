@@ -27,7 +27,7 @@ impl Checker for BoundedPods {
         // The spare pod is for a swap. Where no member has a reason to leave, it fills a place twice.
         let all_wanted = others.iter().all(|name| cluster.is_current(name));
         let is_waiting = |name: &&&String| !cluster.active().any(|(active, _)| active == **name);
-        let filling: Vec<_> = others.into_iter().filter(|name| !cluster.has_died(name)).collect();
+        let filling: Vec<_> = others.into_iter().filter(|name| !cluster.has_died(name, now)).collect();
         let waiting = filling.iter().find(is_waiting)?;
         (filling.len() >= size && all_wanted && !cluster.lives.contains_key(new)).then(|| {
             format!("pod {new} is a second replacement: {waiting} already fills the last of {size} places")

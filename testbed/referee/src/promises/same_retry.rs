@@ -51,8 +51,13 @@ impl Checker for SameRetry {
                 return self.start(moment, Moves { keep: keep.clone(), eject: eject.clone() });
             }
             Fact::RebalanceEnded { outcome: Outcome::Succeeded, .. } => *self = Self::default(),
-            Fact::RebalanceEnded { outcome: Outcome::Interrupted, .. } | Fact::FailedOver { .. } => {
+            Fact::RebalanceEnded { outcome: Outcome::Interrupted, .. } => self.excused = true,
+            Fact::FailedOver { members, .. } => {
                 self.excused = true;
+                // It is out by other means, so what follows is no retry.
+                if self.moves.as_ref().is_some_and(|moves| !moves.eject.is_disjoint(members)) {
+                    self.budget.failures.clear();
+                }
             }
             Fact::RebalanceEnded { outcome: Outcome::Failed, message } => {
                 self.budget.failures.push(moment.now);
@@ -112,6 +117,9 @@ impl Budget {
             return (times.len() > SETBACKS_MAX).then(|| {
                 format!("pod {name} was recreated {} times in an hour without progress", times.len())
             });
+        }
+        if now <= cluster.wishes_changed_at {
+            return None;
         }
         let filled = cluster.active().filter(|(name, _)| !self.newcomers.contains(name)).count();
         let may_swap = cluster.active().any(|(name, _)| !cluster.is_current(name));

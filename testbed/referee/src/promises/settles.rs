@@ -31,6 +31,8 @@ impl Checker for Settles {
         }
         let write = match fact {
             Fact::Wrote { what } => what.clone(),
+            // Only trying shows whether a joiner's name resolves again.
+            Fact::AddRequested { .. } if cluster.faulty => return None,
             Fact::AddRequested { member } => format!("add {member}"),
             Fact::RebalanceRequested { .. } => "rebalance".into(),
             _ => format!("create pod {}", cluster.creation(fact)?.name),
@@ -48,7 +50,7 @@ fn rest(Moment { cluster, .. }: Moment) -> Option<(&'static str, Millis)> {
         None => "deleted",
         Some(spec) if spec.paused => "paused",
         Some(_) if cluster.needs_person() && !cluster.server.rebalancing => "waiting for a person",
-        Some(_) if cluster.is_at_spec() => "at its spec",
+        Some(_) if cluster.is_at_spec() && !cluster.has_rebalance_to_repeat() => "at its spec",
         Some(_) => return None,
     };
     Some((state, cluster.moved_at.max(cluster.disturbed_at)))

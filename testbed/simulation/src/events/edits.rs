@@ -177,11 +177,11 @@ impl Stage {
             Event::AddBucket => {
                 manifests.buckets = Some(manifests.buckets + 1).filter(|&count| count <= BUCKETS_MAX)?
             }
-            Event::Pause { s } => self.edit_for(s, |it| &mut it.paused),
-            Event::BadImage { s } => self.edit_for(s, |it| &mut it.bad_image),
-            Event::InvalidEdit { s } => self.edit_for(s, |it| &mut it.invalid),
-            Event::DeleteAndApply { s } => self.edit_for(s, |it| &mut it.deleted),
-            Event::DeleteSecret { s } => self.edit_for(s, |it| &mut it.secret_missing),
+            Event::Pause { s } => self.edit_for(s, Aim::Cluster, |it| &mut it.paused),
+            Event::BadImage { s } => self.edit_for(s, Aim::Cluster, |it| &mut it.bad_image),
+            Event::InvalidEdit { s } => self.edit_for(s, Aim::Cluster, |it| &mut it.invalid),
+            Event::DeleteAndApply { s } => self.edit_for(s, Aim::Cluster, |it| &mut it.deleted),
+            Event::DeleteSecret { s } => self.edit_for(s, Aim::Ballast, |it| &mut it.secret_missing),
             _ => {
                 let edited =
                     edited(manifests.current.clone(), event).filter(|it| *it != manifests.current)?;
@@ -192,9 +192,9 @@ impl Stage {
         Some(())
     }
 
-    fn edit_for(&mut self, seconds: u16, count: fn(&mut Manifests) -> &mut u32) {
+    fn edit_for(&mut self, seconds: u16, aim: Aim, count: fn(&mut Manifests) -> &mut u32) {
         *count(&mut self.ground.manifests) += 1;
-        self.lasts(seconds, Aim::Cluster, move |stage| {
+        self.lasts(seconds, aim, move |stage| {
             *count(&mut stage.ground.manifests) -= 1;
             stage.apply_manifests();
         });

@@ -34,7 +34,12 @@ impl Document {
 
     /// Adds fields that are JSON but for each `$`, which stands for `word`. That must need no escaping.
     pub fn template(&mut self, fields: &str, word: &str) -> &mut Self {
-        self.verbatim(&fields.replace('$', word))
+        self.separate();
+        for (at, part) in fields.split('$').enumerate() {
+            self.0.extend_from_slice(if at > 0 { word.as_bytes() } else { b"" });
+            self.0.extend_from_slice(part.as_bytes());
+        }
+        self
     }
 
     pub fn object(&mut self, key: &'static str, fill: impl FnOnce(&mut Self)) -> &mut Self {
@@ -54,7 +59,7 @@ impl Document {
     }
 
     fn answer(brackets: [u8; 2], fill: impl FnOnce(&mut Self)) -> Answer {
-        let mut document = Self(Vec::with_capacity(8192));
+        let mut document = Self(Vec::with_capacity(16 << 10));
         document.enclose(brackets, fill);
         let body = String::from_utf8(document.0).map_err(|_| Response::crashed())?;
         Ok(Response { status: 200, content_type: Some("application/json"), body })

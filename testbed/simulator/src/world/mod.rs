@@ -167,9 +167,17 @@ impl World {
         let id = RequestId(self.next_id());
         self.env.outbox.open(id, node);
         if self.port_open(node)
-            && let Some((cluster, member, env)) = self.touch(node)
+            && let Some(&home) = self.homes.get(&node)
+            && let Some(cluster) = self.clusters.get_mut(&home)
+            && let Some(member) = cluster.member_of(node)
         {
-            cluster.serve(Call::new(id, member, request), env);
+            let (call, waiting) = (Call::new(id, member, request), cluster.calls.len());
+            let is_read = call.is_read();
+            cluster.serve(call, &mut self.env);
+            // Most requests are polls that are answered at once, and change nothing.
+            if !is_read || cluster.calls.len() > waiting {
+                self.schedule(home, Some(self.env.now));
+            }
             self.run();
         } else {
             self.env.outbox.reply(id, Reply::Dropped);
