@@ -69,6 +69,10 @@ impl Attempts {
         self.failures().last()
     }
 
+    pub fn ends_in_failure(&self) -> bool {
+        self.setbacks.last().is_some_and(|setback| setback.kind == SetbackKind::RebalanceFailed)
+    }
+
     /// Whether no further rebalance may be tried. Time does not change this.
     pub fn bars_rebalance(&self) -> bool {
         self.setbacks.len() >= Self::SETBACKS_MAX && self.last_failure().is_some()

@@ -32,7 +32,7 @@ pub struct Ledger {
     pub retry: Option<Moves>,
     /// By place: the member that is being replaced or repaired.
     pub attempts: BTreeMap<MemberName, Attempts>,
-    /// Of rebalances that move no member in or out.
+    /// Governs rebalances that move no member in or out.
     pub balancing: Attempts,
 }
 

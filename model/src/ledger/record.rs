@@ -1,5 +1,7 @@
 //! How each step changes the ledger. The agent and the forecast both go through this.
 
+use std::collections::BTreeSet;
+
 use super::{Attempts, Ledger, MemberRecord, Moves, RebalanceIntent, SetbackKind, Stage};
 use crate::{
     ConfigObject, LedgerState, MemberName, Membership, Observation, Pace, RebalanceOutcome, ServerView, Step,
@@ -197,17 +199,14 @@ impl Recorder<'_> {
         match outcome {
             RebalanceOutcome::Succeeded => self.rebalance_succeeded(&moves),
             RebalanceOutcome::Failed { reason } => {
-                let mut charged = Vec::new();
+                let mut charged = BTreeSet::new();
                 for member in moves.incoming.iter().chain(&moves.outgoing) {
-                    let place = self.ledger.place_of(member).clone();
-                    if !charged.contains(&place) {
+                    if charged.insert(self.ledger.place_of(member).clone()) {
                         self.charge(member, SetbackKind::RebalanceFailed, reason);
-                        charged.push(place);
                     }
                 }
-                if moves.is_empty() {
-                    self.ledger.balancing.charge(SetbackKind::RebalanceFailed, reason, now, pace);
-                }
+                // It may have ejected before it failed, and then what is left to repeat moves no member.
+                self.ledger.balancing.charge(SetbackKind::RebalanceFailed, reason, now, pace);
                 self.ledger.retry = repeatable.then_some(moves);
             }
         }

@@ -134,7 +134,7 @@ impl Cluster {
     }
 
     fn see_pod(&mut self, now: Millis, pod: &Pod) {
-        self.orphaned &= self.pods.contains_key(&pod.name);
+        self.orphaned &= self.spec.is_none() || self.pods.contains_key(&pod.name);
         let life = Life { born_at: now, claims: BTreeSet::new(), joined: false, has_run: false };
         let life = self.lives.entry(pod.name.clone()).or_insert(life);
         life.claims.extend(pod.claims.iter().cloned());

@@ -92,6 +92,7 @@ fn needs_balancing(draft: &mut Draft, facts: &Facts, view: &ServerView) -> bool 
     !view.balanced
         && matches!(view.activity, Activity::Idle | Activity::StaleFlag)
         && (view.counters.started == 0
+            || facts.ledger.balancing.ends_in_failure()
             || draft.wait_until(&draft.cluster.name, what.into(), view.steady_since, patience::BALANCED_LAG))
 }
 

@@ -6,6 +6,7 @@ mod changes;
 mod config;
 mod diagnosis;
 mod guards;
+mod histories;
 mod members;
 mod plans;
 mod quirks;

@@ -51,13 +51,8 @@ impl Checker for SameRetry {
                 return self.start(moment, Moves { keep: keep.clone(), eject: eject.clone() });
             }
             Fact::RebalanceEnded { outcome: Outcome::Succeeded, .. } => *self = Self::default(),
-            Fact::RebalanceEnded { outcome: Outcome::Interrupted, .. } => self.excused = true,
-            Fact::FailedOver { members, .. } => {
-                self.excused = true;
-                // It is out by other means, so what follows is no retry.
-                if self.moves.as_ref().is_some_and(|moves| !moves.eject.is_disjoint(members)) {
-                    self.budget.failures.clear();
-                }
+            Fact::RebalanceEnded { outcome: Outcome::Interrupted, .. } | Fact::FailedOver { .. } => {
+                self.excused = true
             }
             Fact::RebalanceEnded { outcome: Outcome::Failed, message } => {
                 self.budget.failures.push(moment.now);

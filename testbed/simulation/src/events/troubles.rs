@@ -59,16 +59,36 @@ impl Stage {
     /// For a write that has taken effect, at an API or in the database.
     pub fn count_write(&mut self, api: Option<Api>) -> Delivery {
         self.cue_write();
+        if self.script.setting.crash_after_write == Some(self.progress.writes) {
+            self.crash_writer(api.is_some());
+        }
         let losses = &mut self.troubles.replies_to_lose;
         let Some(at) = losses.iter().position(|(of, _)| Some(*of) == api) else { return Delivery::Whole };
         let (_, delivery) = losses.remove(at);
         self.say(format_args!("  a reply is lost"));
-        self.tell(Fact::Stalled);
-        self.tell(Fact::Disturbed);
+        self.tell_of_hitch();
         if delivery == Delivery::Silence {
             self.after(WRITE_TIME_OUT_MS, |stage| stage.tell(Fact::Disturbed));
         }
         delivery
+    }
+
+    fn tell_of_hitch(&mut self) {
+        self.tell(Fact::Stalled);
+        self.tell(Fact::Disturbed);
+    }
+
+    fn crash_writer(&mut self, is_agent: bool) {
+        self.say(format_args!("EVENT the writer crashes"));
+        self.tell_of_hitch();
+        if let Some(agent) = self.processes.oldest_agent().filter(|_| is_agent) {
+            self.processes.stop_agent(agent);
+            self.tally.count_event(Event::CrashAgent { s: 1 });
+            self.after(1000, Self::start_agent);
+        } else if self.processes.stop_control_plane() {
+            self.tally.count_event(Event::CrashControlPlane { s: 1 });
+            self.after(1000, Self::start_control_plane);
+        }
     }
 
     pub(super) fn make_trouble(&mut self, event: Event) -> Option<()> {
@@ -127,10 +147,13 @@ impl Stage {
             Event::SecondAgent { s } => {
                 processes.oldest_agent()?;
                 self.start_agent();
-                self.lasts(s, Aim::Ballast, |stage| match stage.processes.oldest_agent() {
-                    Some(agent) => stage.processes.stop_agent(agent),
-                    // Both are down, and both will be started again.
-                    None => {}
+                self.lasts(s, Aim::Ballast, |stage| {
+                    // If both are down, both will be started again.
+                    if let Some(agent) = stage.processes.oldest_agent() {
+                        stage.processes.stop_agent(agent);
+                    }
+                    // The one that stays may be standing by, for up to 20 s.
+                    stage.after(10_000, Self::tell_of_hitch);
                 });
             }
             Event::CrashControlPlane { s } => {

@@ -67,6 +67,7 @@ impl Dice {
             latency_ms: self.weighted(&[(6, 0), (3, 10), (1, 100)]),
             approval_ms: self.weighted(&[(7, Some(prompt)), (1, Some(20_000)), (2, None)]),
             linger_s: if self.one_in(500) { 7200 } else { 0 },
+            crash_after_write: None,
         }
     }
 

@@ -54,6 +54,9 @@ pub struct Setting {
     pub approval_ms: Option<u32>,
     /// How much longer than the referee asks a settled cluster is watched.
     pub linger_s: u16,
+    /// Counted from 1. The agent or the control plane, whichever made it, crashes before it hears the answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub crash_after_write: Option<u32>,
 }
 
 /// When an event comes, counted from the one before.

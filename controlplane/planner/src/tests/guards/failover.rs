@@ -71,3 +71,10 @@ fn a_forced_failover_takes_inactive_nodes_too_and_needs_a_witness() {
         .unless(|w| w.unlist(2), Outdated("a member is no longer active"))
         .unless(|w| w.node(0).membership = Membership::Added, NotSeenDown(cb(1)));
 }
+
+#[test]
+fn a_node_that_somebody_else_added_votes_for_as_long_as_the_cluster_hears_it() {
+    let world = World::healthy(2, true, 1).with(|w| w.list_stranger(9)).with(|w| w.silence(1));
+    Scene::new(world, |w| guard::has_quorum(&w.cluster), true)
+        .but(|w| w.node(9).status = NodeStatus::Unhealthy, false);
+}
