@@ -183,3 +183,27 @@ fn a_resource_applied_again_has_time_to_speak_and_may_start_empty_once_a_person_
     history.tell(Fact::Initialised { member: name(0) });
     history.assert_broke(&[]);
 }
+
+#[test]
+fn the_claim_with_the_last_copy_of_a_vbucket_outlives_its_member() {
+    for (lost, broken) in [(0, &[][..]), (5, &[(DataKept, "cb-1 had the last copy")])] {
+        let mut history = History::healthy(3, true);
+        history.delete(1, Actor::Other);
+        history.fail_over(1, true, lost);
+        history.rebalance(&[], Outcome::Succeeded);
+        history.tell(Fact::ClaimDeleted { name: "claim-1".into(), by: Actor::Operator });
+        history.assert_broke(broken);
+    }
+}
+
+#[test]
+fn a_rebalance_of_healthy_members_drops_no_index_without_approval() {
+    for (drop_indexes, broken) in [(true, &[][..]), (false, &[(DataKept, "dropped index by-name")])] {
+        let mut history = History::healthy(2, true);
+        history.edit(1, "first");
+        history.tell(Fact::Approved(Approval { drop_indexes, ..Approval::default() }));
+        history.tell(Fact::RebalanceStarted { keep: names(&[0]), eject: names(&[1]) });
+        history.tell(Fact::Server(Server { indexes_lost: ["by-name".into()].into(), ..history.server.clone() }));
+        history.assert_broke(broken);
+    }
+}
