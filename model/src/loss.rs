@@ -67,7 +67,8 @@ mod tests {
 
     #[test]
     fn a_vbucket_is_lost_when_a_failing_member_holds_it_and_no_survivor_does() {
-        let names = |letters: &str| letters.chars().map(MemberName::from).collect::<Vec<_>>();
+        let names =
+            |letters: &str| letters.chars().map(|it| MemberName::from(it.to_string())).collect::<Vec<_>>();
         let shares = [("a", 1), ("ab", 2), ("bc", 4), ("c", 8)]
             .map(|(holders, vbuckets)| Share { holders: names(holders).into_iter().collect(), vbuckets });
         let buckets = [("orders".into(), BucketMap { ready: true, shares: shares.into() })].into();

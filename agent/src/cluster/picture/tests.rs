@@ -1,5 +1,6 @@
 use ballast_model::{Departure, Probe};
 use ballast_nsserver::MemberSight;
+use kube::ResourceExt;
 use serde_json::json;
 
 use super::*;

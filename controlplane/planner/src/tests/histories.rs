@@ -74,6 +74,7 @@ fn undoing_growth_that_has_moved_no_data_needs_no_approval() {
 fn a_rebalance_that_fails_after_it_has_ejected_is_repeated_at_the_same_pace_and_on_the_same_budget() {
     let mut world = trio().with(|w| w.accept_size(2)).with(|w| w.auto_fail_over(2));
     world.rebalances_to_fail = 100;
+    world.approve();
     world.run_for(4);
     assert_eq!(world.take_transcript().matches("rebalance").count(), 1);
     world.run();

@@ -203,7 +203,8 @@ fn a_rebalance_of_healthy_members_drops_no_index_without_approval() {
         history.edit(1, "first");
         history.tell(Fact::Approved(Approval { drop_indexes, ..Approval::default() }));
         history.tell(Fact::RebalanceStarted { keep: names(&[0]), eject: names(&[1]) });
-        history.tell(Fact::Server(Server { indexes_lost: ["by-name".into()].into(), ..history.server.clone() }));
+        history
+            .tell(Fact::Server(Server { indexes_lost: ["by-name".into()].into(), ..history.server.clone() }));
         history.assert_broke(broken);
     }
 }

@@ -44,7 +44,7 @@ struct Class {
     services: &'static [&'static str],
     size: u8,
     /// An env variable, so that raising it replaces the members.
-    generation: u8,
+    generation: u32,
 }
 
 fn class(name: &'static str, services: &'static [&'static str], size: u8) -> Class {
