@@ -45,11 +45,8 @@ impl ConfigObject {
     /// Whether [`Self::read`] looks at this field of the document.
     pub fn reads(&self, field: &str) -> bool {
         self.rows().iter().any(|row| {
-            row.read
-                .pointer()
-                .strip_prefix('/')
-                .and_then(|path| path.strip_prefix(field))
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            let (path, end) = (row.read.pointer(), 1 + field.len());
+            matches!(path.as_bytes().get(end), None | Some(b'/')) && path.get(1..end) == Some(field)
         })
     }
 

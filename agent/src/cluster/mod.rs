@@ -170,8 +170,11 @@ impl Cluster {
     async fn look_up_hosts(&self) {
         let names = self.hosts_in_doubt.borrow().clone();
         let states = join_all(names.iter().map(|name| self.agent.kubernetes.host_state(name))).await;
-        self.state().hosts.extend(names.into_iter().zip(states));
-        self.wake.notify_one();
+        for (name, state) in names.into_iter().zip(states) {
+            if self.state().hosts.insert(name, state) != Some(state) {
+                self.wake.notify_one();
+            }
+        }
     }
 
     fn look(&self) -> Snapshot {

@@ -29,20 +29,26 @@ impl Facts for ResourceFacts {
     type Object = Untyped;
 
     fn of(Untyped(object): &Untyped) -> Self {
-        let mut manifest = object.clone();
-        let status = manifest.data.as_object_mut().and_then(|fields| fields.remove("status"));
-        manifest.annotations_mut().remove("kubectl.kubernetes.io/last-applied-configuration");
-        manifest.metadata = ObjectMeta {
+        let mut metadata = ObjectMeta {
             resource_version: None,
             generation: None,
             managed_fields: None,
-            ..manifest.metadata
+            ..object.metadata.clone()
         };
+        metadata
+            .annotations
+            .get_or_insert_default()
+            .remove("kubectl.kubernetes.io/last-applied-configuration");
+        let mut manifest = object.data.clone();
+        let status = manifest.as_object_mut().and_then(|fields| {
+            fields.insert("metadata".into(), json!(metadata));
+            fields.remove("status")
+        });
         Self {
             name: object.name_any(),
             uid: object.uid().unwrap_or_default(),
             deleting: object.metadata.deletion_timestamp.is_some(),
-            manifest: Arc::new(json!(manifest)),
+            manifest: Arc::new(manifest),
             status: status.unwrap_or_default(),
         }
     }

@@ -23,8 +23,11 @@ pub struct Untyped(pub DynamicObject);
 
 impl<'de> Deserialize<'de> for Untyped {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let value = Levels(DEPTH_MAX).deserialize(deserializer)?;
-        serde_json::from_value(value).map(Self).map_err(D::Error::custom)
+        let mut data = Levels(DEPTH_MAX).deserialize(deserializer)?;
+        let metadata = data.as_object_mut().and_then(|fields| fields.remove("metadata")).unwrap_or_default();
+        let metadata = serde_json::from_value(metadata).map_err(D::Error::custom)?;
+        // The kind and version stay in `data`.
+        Ok(Self(DynamicObject { types: None, metadata, data }))
     }
 }
 

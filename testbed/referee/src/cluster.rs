@@ -255,10 +255,10 @@ impl Cluster {
 
     pub fn is_at_spec(&self) -> bool {
         self.spec.as_ref().is_some_and(|spec| !spec.paused)
-            && self.shortfall().is_none()
-            && self.healthy() == self.size()
             && self.server.balanced
             && !self.server.rebalancing
+            && self.healthy() == self.size()
+            && self.shortfall().is_none()
     }
 
     /// ballastctl knows best; an operator without it has only its conditions.

@@ -30,7 +30,7 @@ impl Shared {
         self.state.send_modify(|state| {
             result = change(state, Instant::now());
             let sight = state.settle((self.client.clock)());
-            if *self.sight.borrow() != *sight {
+            if let Some(sight) = sight.filter(|sight| *self.sight.borrow() != **sight) {
                 self.sight.send_replace(sight.clone());
             }
         });

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, mem::discriminant, sync::Arc, time::Duration};
 
 use ballast_model::{
-    Activity, Config, ConfigObject, MemberName, Node, NodeStatus, RebalanceCounters, RebalanceEnd,
+    Activity, BucketMap, Config, ConfigObject, MemberName, Node, NodeStatus, RebalanceCounters, RebalanceEnd,
     ServerView, Time,
 };
 use serde_json::Value;
@@ -103,8 +103,13 @@ impl Reading {
         node.is_none_or(|node| node.status == NodeStatus::Unhealthy) || self.activity == Activity::Unknown
     }
 
+    /// Whether a bucket can get ready with no change in the pool. The list of buckets is the server's costliest
+    /// document, so it is not polled for one that waits for an unwell node.
     pub fn awaits_bucket(&self) -> bool {
-        !self.is_rebalancing() && self.buckets.values().any(|bucket| !bucket.map.ready)
+        let is_unwell =
+            |name: &MemberName| self.pool.nodes.get(name).is_some_and(|it| it.status != NodeStatus::Healthy);
+        let awaits_node = |map: &BucketMap| map.shares.iter().flat_map(|it| &it.holders).any(is_unwell);
+        !self.is_rebalancing() && self.buckets.values().any(|it| !it.map.ready && !awaits_node(&it.map))
     }
 
     /// Whether anything differs but the progress of a rebalance.

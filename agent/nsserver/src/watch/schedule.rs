@@ -18,7 +18,8 @@ const LONG_POLL: Duration = Duration::from_millis(2750);
 /// Settings and most bucket edits do not end a long poll.
 const THOROUGH_EVERY: Duration = Duration::from_secs(60);
 const PROGRESS_EVERY: Duration = Duration::from_millis(500);
-/// Something that has not moved for this long, which is longer than a boot, is polled once a second.
+const SLOW_POLL: Duration = Duration::from_secs(1);
+/// Something that has not moved for this long, which is longer than a boot, is polled slowly.
 const LASTING: Duration = Duration::from_secs(45);
 /// At any pace, so that no server can make the watcher spin.
 const PAUSE_MIN: Duration = Duration::from_millis(20);
@@ -69,18 +70,22 @@ impl State {
     }
 
     fn poll_interval(&self, now: Instant) -> Duration {
-        self.pause(Duration::from_millis(if self.has_lasted(LASTING, now) {
-            1000
+        self.pause(if self.has_lasted(LASTING, now) {
+            SLOW_POLL
         } else if self.has_lasted(Duration::from_secs(2), now) {
-            250
+            Duration::from_millis(250)
         } else {
-            100
-        }))
+            Duration::from_millis(100)
+        })
     }
 
     fn plan_probes(&mut self, client: &Client, agenda: &mut Agenda) {
         let (interval, down) = (self.poll_interval(agenda.now), self.presumed_down());
         let due = self.slots.iter().filter(|&(name, slot)| {
+            // A blank node stays so until a step joins it, and that step asks it again.
+            let is_idle = slot.answer.probe == Probe::Blank
+                && self.reading().is_some_and(|reading| !reading.pool.nodes.contains_key(name));
+            let interval = if is_idle { self.pause(SLOW_POLL) } else { interval };
             self.can_ask(name)
                 && (slot.asked < self.probes_wanted.max(slot.valid_from)
                     || slot.asked <= slot.answered
@@ -154,12 +159,15 @@ impl State {
         if reading.is_rebalancing() {
             return Some(self.pause(PROGRESS_EVERY));
         }
+        let (pool, awaits_election) = (&reading.pool, reading.awaits_election());
         let in_motion = reading.activity != Activity::Idle
-            || reading.awaits_election()
+            || awaits_election && pool.is_in_majority()
             || reading.awaits_bucket()
+            || pool.nodes.values().any(|node| node.status == NodeStatus::Warmup)
             || self.targets.rebalance.is_some()
-            || !reading.pool.balanced && !self.has_lasted(LASTING, now);
-        in_motion.then(|| self.poll_interval(now))
+            || !pool.balanced && pool.is_whole() && !self.has_lasted(LASTING, now);
+        // A minority elects nobody.
+        if in_motion { Some(self.poll_interval(now)) } else { awaits_election.then(|| self.pause(SLOW_POLL)) }
     }
 
     fn plan_long_poll(&mut self, client: &Client, agenda: &mut Agenda) {

@@ -35,6 +35,8 @@ pub(crate) struct State {
     /// When anything last changed. Polls slow down from then on.
     pub(super) moved_at: Instant,
     tracker: Tracker,
+    /// What the view in the tracker was made from.
+    shown: (Option<Arc<Reading>>, Option<RebalanceCounters>),
 }
 
 /// One member.
@@ -128,6 +130,7 @@ impl State {
             view: View::new(now),
             moved_at: now,
             tracker: Tracker::new(time),
+            shown: (None, None),
         }
     }
 
@@ -263,8 +266,8 @@ impl State {
         }
     }
 
-    /// Draws the consequences of whatever has just changed.
-    pub fn settle(&mut self, time: Time) -> &Sight {
+    /// Draws the consequences of whatever has just changed. Returns the sight, unless that is sure to be the same.
+    pub fn settle(&mut self, time: Time) -> Option<&Sight> {
         let source = self.reading().map(|reading| reading.source().clone());
         let orphaned = source.as_ref().is_some_and(|source| self.candidate(source).is_none());
         if orphaned && !self.view.orphaned {
@@ -285,20 +288,32 @@ impl State {
         }
         self.view.long_poll.take_if(|errand| orphaned || Some(&errand.source) != source.as_ref());
 
-        let view = self.reading().map(|reading| reading.view(self.counters_before()));
-        let members = self.slots.iter().map(|(name, slot)| {
-            // Beside its own last view, the source's end would mislead: an ejected node would look wiped.
-            let held_back = self.view.orphaned && Some(name) == source.as_ref();
-            let earlier = self.sight().members.get(name).filter(|_| held_back);
-            let member = earlier.cloned().unwrap_or_else(|| MemberSight {
-                pod_uid: self.targets.members.get(name).and_then(|target| target.pod_uid.clone()),
-                probe: slot.answer.probe.clone(),
-                down_since: None,
-            });
-            (name.clone(), member)
+        // Beside its own last view, the source's end would mislead: an ejected node would look wiped.
+        self.show(source.as_ref().filter(|_| self.view.orphaned), time)
+    }
+
+    fn show(&mut self, held_back: Option<&MemberName>, time: Time) -> Option<&Sight> {
+        let seen = &self.tracker.sight().members;
+        let members = self.slots.iter().map(|(name, slot)| match seen.get(name) {
+            Some(earlier) if Some(name) == held_back => (name, earlier.pod_uid.as_ref(), &earlier.probe),
+            _ => {
+                (name, self.targets.members.get(name).and_then(|it| it.pod_uid.as_ref()), &slot.answer.probe)
+            }
         });
-        let members = members.collect();
-        self.tracker.observe(view, members, time)
+        let shown = (self.view.reading.clone(), self.counters_before());
+        // Most answers are polls that tell nothing new.
+        if shown.0.as_ref().map(Arc::as_ptr) == self.shown.0.as_ref().map(Arc::as_ptr)
+            && shown.1 == self.shown.1
+            && members.clone().eq(seen.iter().map(|(name, it)| (name, it.pod_uid.as_ref(), &it.probe)))
+        {
+            return None;
+        }
+        let members = members.map(|(name, pod_uid, probe)| {
+            (name.clone(), MemberSight { pod_uid: pod_uid.cloned(), probe: probe.clone(), down_since: None })
+        });
+        let (members, view) = (members.collect(), shown.0.as_ref().map(|reading| reading.view(shown.1)));
+        self.shown = shown;
+        Some(self.tracker.observe(view, members, time))
     }
 
     pub(super) fn forgive_failed_reads(&mut self) {
@@ -342,7 +357,9 @@ impl State {
         }
         (self.view.floor, self.view.retried) = (reading.pool.counters, false);
         self.view.history = reading.pool.history;
-        self.view.reading = Some(Arc::new(reading));
+        if self.view.reading.as_deref() != Some(&reading) {
+            self.view.reading = Some(Arc::new(reading));
+        }
     }
 }
 

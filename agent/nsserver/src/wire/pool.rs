@@ -199,6 +199,11 @@ impl Pool {
         2 * active().filter(|(name, node)| holds(name, node)).count() > active().count()
     }
 
+    /// Whether every node is active and healthy. Until then, `balanced` has a reason to stay as it is.
+    pub fn is_whole(&self) -> bool {
+        self.nodes.values().all(|it| (it.membership, it.status) == (Membership::Active, NodeStatus::Healthy))
+    }
+
     pub fn is_in_majority(&self) -> bool {
         self.majority(|_, node| node.status != NodeStatus::Unhealthy)
     }

@@ -1,6 +1,6 @@
 //! Reads a document and the settings in it in one pass. Most of it is statistics, which are only skipped.
 
-use std::{fmt, marker::PhantomData};
+use std::{borrow::Cow, fmt, marker::PhantomData};
 
 use ballast_model::ConfigObject;
 use serde::{
@@ -42,6 +42,9 @@ impl<'de, T: HasSettings + Deserialize<'de>> Visitor<'de> for Splitter<T> {
     }
 }
 
+#[derive(Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
 /// The fields that are no settings.
 struct Rest<A> {
     fields: A,
@@ -53,11 +56,11 @@ impl<'de, A: MapAccess<'de>> MapAccess<'de> for Rest<A> {
     type Error = A::Error;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, A::Error> {
-        while let Some(key) = self.fields.next_key::<String>()? {
+        while let Some(key) = self.fields.next_key::<Key>()?.map(|Key(key)| key) {
             if !self.object.reads(&key) {
                 return seed.deserialize(key.into_deserializer()).map(Some);
             }
-            self.settings.insert(key, self.fields.next_value()?);
+            self.settings.insert(key.into_owned(), self.fields.next_value()?);
         }
         Ok(None)
     }

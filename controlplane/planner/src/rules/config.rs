@@ -86,9 +86,6 @@ fn edit(draft: &mut Draft, facts: &Facts, difference: Difference) -> Option<Prop
         *object == ConfigObject::Indexes && facts.roster.live().any(|m| m.runs(Service::Index));
     for (row, to) in supported(view, object, declared) {
         let from = observed.get(row.param).filter(|from| *from != to);
-        if row.always_sent {
-            values.insert(row.param.into(), to.clone());
-        }
         let Some(from) = from else { continue };
         let spelt =
             |value: &str| if value.is_empty() { "unset".into() } else { format!("{value}{}", row.unit) };
@@ -118,8 +115,11 @@ fn edit(draft: &mut Draft, facts: &Facts, difference: Difference) -> Option<Prop
             consequence: consequence.into(),
         });
     }
+    effects.first()?;
+    let always_sent = supported(view, object, declared).filter(|(row, _)| row.always_sent);
+    values.extend(always_sent.map(|(row, value)| (row.param.into(), value.clone())));
     let step = Step::Configure { object: object.clone(), values };
-    (!effects.is_empty()).then(|| Proposal::new(step, "the manifest and the server differ").with(effects))
+    Some(Proposal::new(step, "the manifest and the server differ").with(effects))
 }
 
 /// A write that does not fit now may once another has run. If the manifests do not add up, it never will.
