@@ -74,6 +74,14 @@ impl Observation {
             && (is_in_hand || !matches!(member.life, Life::Blank | Life::Lost))
     }
 
+    /// A rebuilt ledger knows nothing of a member that has lost its claims, and the server may still list it.
+    pub fn next_number(&self) -> u32 {
+        let listed = self.view().into_iter().flat_map(|view| &view.nodes);
+        let dead = listed.filter(|(_, node)| node.status == NodeStatus::Unhealthy);
+        let after_dead = dead.filter_map(|(name, _)| name.number(&self.name)?.checked_add(1));
+        after_dead.chain(self.ledger().map(|ledger| ledger.next_member)).max().unwrap_or(0)
+    }
+
     pub fn nodes_ready(&self) -> usize {
         self.members().filter(|member| member.record.stage < Stage::Released && member.is_ready()).count()
     }

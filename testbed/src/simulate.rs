@@ -26,6 +26,9 @@ pub struct Args {
     /// How many histories to play at once [default: one on each core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
+    /// Fail unless every planner rule, kind of step and kind of event is reached
+    #[arg(long)]
+    reach_all: bool,
     /// Print the whole story of the one history with that seed
     #[arg(long, conflicts_with_all = ["histories", "minutes"])]
     story: bool,
@@ -66,5 +69,7 @@ pub fn run(args: Args) -> Result<()> {
         tally.requests
     );
     ensure!(failed == 0, "{failed} of {} histories failed", summary.histories);
+    let unreached = tally.unreached().join(", ");
+    ensure!(!args.reach_all || unreached.is_empty(), "no history reached {unreached}");
     Ok(())
 }

@@ -10,11 +10,11 @@ pub fn has_quorum(cluster: &Observation) -> bool {
     })
 }
 
-/// A copy on a member that does not answer is taken to be gone.
+/// A copy is taken to be gone unless it is on a member that answers.
 pub fn loss_of_failing(cluster: &Observation, members: &[MemberName]) -> Loss {
     cluster
         .view()
-        .map(|view| Loss::of_failing(view, members, |holder| cluster.answers(holder)))
+        .map(|view| Loss::of_failing(view, members, |holder| cluster.is_up(holder)))
         .unwrap_or_default()
 }
 
@@ -26,7 +26,11 @@ impl Scene<'_> {
         let busy = matches!(view.activity, Activity::Rebalancing { .. } | Activity::FailingOver);
         require(!busy, || Blocker::ServerBusy)?;
         let witnesses: Vec<_> = self.cluster.members().filter(|m| m.is_ready()).collect();
-        let needed = if forced { witnesses.len().max(1) } else { view.active().count() / 2 + 1 };
+        // A node that is no member has a vote and cannot be asked. The members that hear it speak for it.
+        let is_guest = |name: &&MemberName| self.cluster.member(name).is_none() && self.cluster.answers(name);
+        let guests = view.active().filter(is_guest).count();
+        let majority = view.active().count() / 2 + 1;
+        let needed = if forced { witnesses.len() } else { majority.saturating_sub(guests) }.max(1);
         if forced {
             still(!has_quorum(self.cluster), "the cluster has quorum")?;
             let all_named = view.nodes.keys().all(|name| names.contains(name) || self.cluster.answers(name));

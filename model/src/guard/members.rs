@@ -32,7 +32,7 @@ impl Scene<'_> {
     ) -> Checked {
         let ledger = self.ledger()?;
         still(
-            *name == MemberName::numbered(&self.cluster.name, ledger.next_member),
+            *name == MemberName::numbered(&self.cluster.name, self.cluster.next_number()),
             "that is not the next name",
         )?;
         let wanted = ledger
@@ -43,6 +43,8 @@ impl Scene<'_> {
         self.credentials()?;
         can_join(self.cluster, &wanted.definition)?;
         self.no_active_member_down()?;
+        let is_listed = self.cluster.view().is_some_and(|view| view.nodes.contains_key(name));
+        require(!is_listed, || Blocker::UnknownNode(name.clone()))?;
         require(room(self.cluster) > 0, || Blocker::NoRoom)?;
         let mut live = ledger.members.values().filter(|record| record.stage < Stage::Retired);
         let is_short =

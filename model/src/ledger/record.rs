@@ -114,7 +114,8 @@ impl Recorder<'_> {
             keep_claims: false,
         };
         self.ledger.members.insert(member.clone(), record);
-        self.ledger.next_member = self.ledger.next_member.saturating_add(1);
+        let number = member.number(&self.seen.name).unwrap_or(self.ledger.next_member);
+        self.ledger.next_member = number.saturating_add(1);
         let attempts = self.attempts_for(member);
         attempts.newcomers = attempts.newcomers.saturating_add(1);
     }
@@ -206,7 +207,10 @@ impl Recorder<'_> {
                     }
                 }
                 // It may have ejected before it failed, and then what is left to repeat moves no member.
-                self.ledger.balancing.charge(SetbackKind::RebalanceFailed, reason, now, pace);
+                let is_listed = |name| self.seen.view().is_some_and(|view| view.nodes.contains_key(name));
+                if moves.incoming.is_empty() && !moves.outgoing.iter().any(is_listed) {
+                    self.ledger.balancing.charge(SetbackKind::RebalanceFailed, reason, now, pace);
+                }
                 self.ledger.retry = repeatable.then_some(moves);
             }
         }

@@ -143,6 +143,7 @@ pub struct Member {
     pub reachable: bool,
     /// What the server shows, which can lag the truth.
     pub status: Status,
+    pub runs_data: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -173,6 +174,8 @@ pub struct Approval {
     pub fail_over: BTreeSet<String>,
     pub forced: bool,
     pub loss: Loss,
+    /// Members whose own copies a recovery may discard.
+    pub overwrite: BTreeSet<String>,
     pub drop_buckets: BTreeSet<String>,
     pub drop_indexes: bool,
     pub start_again: bool,

@@ -1,8 +1,8 @@
 //! The referee, and what it is told.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use ballast_model::{Effect, Plan};
+use ballast_model::{ConfigObject, Effect, Plan, PlanId};
 use ballast_referee::{Channel, Fact, Millis, Referee, Rules, Status, Tally};
 use ballast_simulator::{ClusterTruth, Membership};
 use ballast_witness::{Onlooker, Servers, ctl, pod_of};
@@ -13,6 +13,8 @@ use crate::stage::Stage;
 pub const CLUSTER: &str = "default/cb";
 /// How late the referee may notice that a deadline has passed.
 const TICK: Millis = 1_000;
+/// An order that was sent just before its plan ended may take so long to reach the server.
+const ORDER_IN_FLIGHT: Millis = 60_000;
 
 #[derive(Clone)]
 pub struct Judge {
@@ -21,8 +23,8 @@ pub struct Judge {
     pub servers: Servers,
     /// The newest cluster of that name.
     pub truth: Option<ClusterTruth>,
-    /// The members whose removal or replacement a person has approved.
-    dismissed: BTreeSet<String>,
+    /// The effects of each approved plan, until a while after it has ended.
+    approved: BTreeMap<PlanId, Vec<Effect>>,
     told_at: Millis,
 }
 
@@ -34,8 +36,12 @@ impl Judge {
             channels: vec![Channel::Cli, Channel::Conditions, Channel::Events],
             samples_cli: false,
         };
-        let (kubernetes, servers, truth, dismissed, told_at) = Default::default();
-        Self { referee: Referee::new(rules), kubernetes, servers, truth, dismissed, told_at }
+        let (kubernetes, servers, truth, approved, told_at) = Default::default();
+        Self { referee: Referee::new(rules), kubernetes, servers, truth, approved, told_at }
+    }
+
+    fn has_approved(&self, is_it: impl Fn(&Effect) -> bool) -> bool {
+        self.approved.values().flatten().any(is_it)
     }
 
     pub fn tally(&self) -> Tally {
@@ -61,11 +67,30 @@ impl Stage {
     }
 
     pub fn tell_of_approval(&mut self, plan: &Plan) {
-        self.ground.judge.dismissed.extend(plan.effects.iter().filter_map(|effect| match effect {
-            Effect::Replace { member, .. } | Effect::Remove { member } => Some(member.to_string()),
-            _ => None,
-        }));
+        self.ground.judge.approved.entry(plan.id.clone()).or_default().extend(plan.effects.clone());
         self.tell(Fact::Approved(ctl::approval(&json!(plan))));
+    }
+
+    pub fn tell_of_end(&mut self, plan: PlanId) {
+        self.after(ORDER_IN_FLIGHT, move |stage| _ = stage.ground.judge.approved.remove(&plan));
+    }
+
+    pub fn tell_truth(&mut self, truth: Option<ClusterTruth>) {
+        let judge = &mut self.ground.judge;
+        let old = std::mem::replace(&mut judge.truth, truth);
+        let Some((old, new)) = old.zip(judge.truth.as_ref()).filter(|(old, new)| old.uuid == new.uuid) else {
+            return;
+        };
+        let lowered = old
+            .buckets
+            .iter()
+            .zip(&new.buckets)
+            .find(|(old, new)| old.name == new.name && new.replicas < old.replicas);
+        let Some(name) = lowered.map(|(bucket, _)| bucket.name.clone()) else { return };
+        let bucket = ConfigObject::Bucket(name);
+        if !judge.has_approved(|it| matches!(it, Effect::Change { object, .. } if *object == bucket)) {
+            self.fail(format!("approval: {bucket} has fewer replicas, and nobody has approved that"));
+        }
     }
 
     /// The promises leave out disruptive effects, which other operators need no approval for.
@@ -73,9 +98,13 @@ impl Stage {
         let (Fact::RebalanceStarted { eject, .. }, judge) = (fact, &self.ground.judge) else { return None };
         let members = judge.truth.iter().flat_map(|truth| &truth.members);
         let serving = members.filter(|it| it.reachable && it.membership == Membership::Active);
-        let name = serving
-            .map(|it| pod_of(&it.name))
-            .find(|name| eject.contains(name) && !judge.dismissed.contains(name))?;
+        let is_dismissed = |name: &str| {
+            judge.has_approved(|effect| {
+                matches!(effect, Effect::Replace { member, .. } | Effect::Remove { member } if member.as_str() == name)
+            })
+        };
+        let name =
+            serving.map(|it| pod_of(&it.name)).find(|name| eject.contains(name) && !is_dismissed(name))?;
         Some(format!("approval: a rebalance ejects {name}, which serves, and nobody has approved that"))
     }
 

@@ -1,10 +1,10 @@
 //! The person on call. Once the faults have stopped they approve every plan, and do what a finding asks if
 //! they can see that it is true. The cluster must then reach its spec.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use ballast_controlplane::fleet::Verb;
-use ballast_model::{Code, Finding, Phase, Plan, PlanState, Report, Severity, Verdict};
+use ballast_model::{Attempts, Code, Finding, Phase, Plan, PlanState, Report, Severity, Verdict};
 use ballast_simulator::{MemberTruth, Membership, Millis};
 use ballast_witness::pod_of;
 
@@ -108,7 +108,8 @@ impl Stage {
 
     fn has_settled(&self) -> bool {
         let tally = self.ground.judge.tally();
-        tally.settled && tally.at_spec
+        let mut buckets = self.ground.judge.truth.iter().flat_map(|truth| &truth.buckets);
+        tally.settled && tally.at_spec && buckets.all(|it| it.replicas == self.ground.manifests.replicas())
     }
 
     /// Enough to replace every member twice, and to use up a budget.
@@ -153,7 +154,7 @@ impl Stage {
                 self.delete_claims(|stage, claim| stage.is_stranded(claim)).or_else(|| self.give_up_cluster())
             }
             Code::LeftoverMembers => {
-                self.ground.store.get(CLUSTERS, "cb")?;
+                self.ground.store.get(CLUSTERS, "cb").filter(|_| !self.has_one_cluster_on_claims())?;
                 self.delete_claims(|_, _| true)
             }
             _ => None,
@@ -164,8 +165,21 @@ impl Stage {
     fn faults_explain(&self, finding: &Finding) -> bool {
         let calm_for = self.now - self.person.calm.unwrap_or_default().0;
         let came_in_time = clock().since(finding.since) + AFTERMATH >= Duration::from_millis(calm_for);
-        let is_stored_up = |event| matches!(event, Event::FailRebalance { .. } | Event::CrashLoop { .. });
-        came_in_time || self.script.events.iter().any(|(_, event)| is_stored_up(*event))
+        let stored_up = self.script.events.iter().map(|(_, event)| match event {
+            Event::FailRebalance { times, .. } | Event::CrashLoop { times, .. } => usize::from(*times),
+            _ => 0,
+        });
+        let stored_up: usize = stored_up.sum();
+        // Any other event can have cost one attempt.
+        came_in_time || stored_up > 0 && stored_up + self.script.events.len() > Attempts::SETBACKS_MAX
+    }
+
+    fn has_one_cluster_on_claims(&self) -> bool {
+        let marks = self.ground.store.all(CLAIMS).filter(|claim| !is_terminating(claim));
+        let marks = marks.map(|claim| &claim["metadata"]["annotations"]);
+        let live = marks.filter(|marks| marks["ballast.dev/retired"].is_null());
+        live.filter_map(|marks| marks["ballast.dev/cluster-uuid"].as_str()).collect::<BTreeSet<_>>().len()
+            == 1
     }
 
     /// Nothing, unless every active data member is gone for good.

@@ -121,8 +121,8 @@ impl Stage {
         }
         let (truths, judge) = (self.ground.world.clusters(), &mut self.ground.judge);
         let facts = judge.servers.see_truth(&truths);
-        judge.truth =
-            truths.into_iter().find(|truth| Some(truth.uuid.as_str()) == judge.servers.uuid_of(CLUSTER));
+        let truth = truths.into_iter().find(|it| Some(it.uuid.as_str()) == judge.servers.uuid_of(CLUSTER));
+        self.tell_truth(truth);
         facts.into_iter().filter(|(cluster, _)| cluster == CLUSTER).for_each(|(_, fact)| self.tell(fact));
         true
     }

@@ -49,6 +49,8 @@ pub enum Operation {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct ClusterTruth {
     pub uuid: String,
+    /// The compatibility level, as in `7.6`.
+    pub level: String,
     /// Sorted by name.
     pub members: Vec<MemberTruth>,
     pub orchestrator: Option<String>,

@@ -22,6 +22,7 @@ pub fn approval(plan: &Value) -> Approval {
     for effect in items(plan, "/effects") {
         approval.start_again |= effect["kind"] == "start-again";
         approval.drop_indexes |= effect["kind"] == "drop-service" && effect["service"] == "index";
+        approval.overwrite.extend((effect["kind"] == "overwrite").then(|| text(effect, "/member").into()));
         if effect["kind"] == "fail-over" {
             approval.forced |= effect["forced"] == true;
             approval.fail_over.extend(items(effect, "/members").map(|name| text(name, "").to_owned()));

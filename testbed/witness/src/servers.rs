@@ -113,5 +113,10 @@ fn member(truth: &MemberTruth) -> Member {
         simulator::Status::Warmup => Status::Warmup,
         simulator::Status::Unhealthy => Status::Unhealthy,
     };
-    Member { membership, reachable: truth.reachable, status }
+    Member {
+        membership,
+        reachable: truth.reachable,
+        status,
+        runs_data: truth.services.iter().any(|it| it == "kv"),
+    }
 }

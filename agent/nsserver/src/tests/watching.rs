@@ -328,6 +328,26 @@ async fn a_settled_cluster_needs_nothing_but_its_long_poll_for_most_of_a_minute(
 }
 
 #[tokio::test]
+async fn a_bucket_that_is_not_ready_is_polled_unless_it_waits_for_a_node_that_is_down() {
+    for (status, is_polled) in [("healthy", true), ("unhealthy", false)] {
+        let server = Scripted::start().await;
+        let buckets = json!([{
+            "name": "b", "bucketType": "membase", "nodes": [{ "status": "warmup" }],
+            "vBucketServerMap": { "serverList": ["cb-example-0002.cb-example.default.svc:11210"], "vBucketMap": [[0]] },
+        }]);
+        server.edit(|script| {
+            script.documents.insert("/pools/default/buckets", buckets);
+            script.cluster.nodes.insert(2, ("active", status));
+        });
+        let watcher = server.watch(targets(3));
+        published(&watcher, |sight| source(sight) == Some(member(0))).await;
+        watcher.refresh().await;
+        let due = watcher.due_at(tokio::time::Instant::now() + Duration::from_secs(30));
+        assert_eq!(due.iter().any(|job| job.starts_with("Read")), is_polled, "{status}: {due:?}");
+    }
+}
+
+#[tokio::test]
 async fn a_change_is_published_unasked_and_no_change_is_not() {
     let server = Scripted::start().await;
     let watcher = server.watch(targets(3));

@@ -22,7 +22,7 @@ pub fn create_missing_members(draft: &mut Draft, facts: &Facts) {
         return report_deadlock(draft, facts);
     }
     let mut vacancies = vacancies(facts);
-    let mut number = facts.ledger.next_member;
+    let mut number = draft.cluster.next_number();
     for class in roster.missing.iter().take(room) {
         let class_name = &class.definition.class;
         let vacancy =
@@ -69,7 +69,7 @@ pub fn start_swap(draft: &mut Draft, facts: &Facts) {
     let class = facts.ledger.accepted.classes.get(&outgoing.record.definition.class);
     let (Some(class), Some(effect)) = (class, roster.replacement_of(outgoing)) else { return };
     let changes = outgoing.record.definition.changes_to(&class.definition).join(", ");
-    let member = NewMember { number: facts.ledger.next_member, class, place: Some(outgoing.name) };
+    let member = NewMember { number: draft.cluster.next_number(), class, place: Some(outgoing.name) };
     create(draft, facts, member, format!("it replaces {} ({changes})", outgoing.name), effect);
 }
 
@@ -94,7 +94,7 @@ fn create(draft: &mut Draft, facts: &Facts, new: NewMember, reason: String, effe
         replaces: new.place.cloned(),
     };
     // Only the first of a batch has the next number yet, so each is checked as if it were the first.
-    let as_first = numbered(facts.ledger.next_member);
+    let as_first = numbered(draft.cluster.next_number());
     match (draft.check(&as_first), new.place) {
         (Err(Blocker::BudgetSpent), Some(place)) => {
             report_lost_newcomers(draft, facts, place);

@@ -116,3 +116,16 @@ fn a_cluster_without_a_view_says_how_to_go_on_even_before_it_was_whole() {
         assert!(world.finding(Code::MemberDown).remedy.contains("start again empty"));
     }
 }
+
+#[test]
+fn a_shrink_that_has_used_up_its_budget_does_not_bar_the_rebalance_after_it_is_done_by_hand() {
+    let mut world = trio().with(|w| w.resize(2));
+    world.rebalances_to_fail = Attempts::SETBACKS_MAX;
+    world.approve();
+    world.run();
+    world.finding(Code::RebalanceKeepsFailing);
+    world.unlist(2);
+    world.facts(2).probe = Probe::Blank;
+    world.run();
+    assert_eq!(world.report.phase, Phase::Settled, "{:#?}", world.report);
+}

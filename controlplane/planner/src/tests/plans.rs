@@ -3,7 +3,7 @@
 use ballast_model::{PlanState::*, *};
 
 use super::{
-    scene::{Scene, failed_over, trio},
+    scene::{REBALANCING, Scene, failed_over, trio},
     world::{World, bucket, cb},
 };
 
@@ -24,6 +24,10 @@ fn approval_of_a_failover_lapses_once_its_members_are_seen_to_be_back_or_out() {
         Effect::FailOver { members: vec![cb(1)], forced: true, loss: Loss::default(), by_policy: false };
     still_approved(trio().with(|w| w.silence(1)), effect)
         .even_if(World::lose_view)
+        .even_if(|w| {
+            w.plans[0].verdict = None;
+            w.revive(1);
+        })
         .but(|w| w.revive(1), false)
         .but(|w| w.auto_fail_over(1), false);
 }
@@ -82,6 +86,7 @@ fn a_plan_for_a_bucket_is_not_ended_while_the_server_cannot_be_seen() {
     states(world, [Pending])
         .even_if(World::lose_view)
         .even_if(|w| w.view().activity = Activity::Unknown)
+        .but(|w| (0..3).for_each(|n| w.lose(n)), [Pending, Pending])
         .but(|w| w.declare(bucket("orders"), "maxTTL", "0"), [Superseded]);
 }
 
@@ -96,4 +101,48 @@ fn a_retry_is_wanted_until_nothing_is_left_to_reset() {
         .even_if(|w| w.attempts(0).class = "all".into())
         .but(|w| w.attempts(0).newcomers = 1, true)
         .but(|w| w.set_back(0, SetbackKind::PodRecreated, 1), true);
+}
+
+#[test]
+fn a_plan_with_no_step_left_ends_once_nothing_but_the_next_change_is_waited_for() {
+    let mut world = trio().with(|w| w.resize(4)).with(World::run);
+    (world.plans[0].state, world.plans[0].ended_at) = (Running, None);
+    states(world.clone(), [Succeeded])
+        .but(|w| w.view().activity = REBALANCING, [Running])
+        .but(World::lose_secret, [Blocked]);
+    states(world.with(|w| w.set_sidecar(true)), [Succeeded, Pending])
+        .but(|w| w.view().activity = REBALANCING, [Running, Pending])
+        .but(World::lose_secret, [Blocked, Pending]);
+}
+
+#[test]
+fn a_change_under_way_and_a_greater_one_that_waits_each_keep_their_own_plan() {
+    let mut world = World::healthy(5, true, 1).with(|w| w.resize(4));
+    world.rebalances_to_fail = 1;
+    world.approve();
+    world.run_for(0);
+    world.resize(3);
+    world.run_for(0);
+    world.plans.reverse();
+    states(world, [Pending, Running])
+        .even_if(|w| w.plans[1].target = w.plans[0].target.clone())
+        .but(|w| w.plans[1].verdict = None, [Pending, Pending]);
+}
+
+#[test]
+fn a_superseded_plan_says_whether_the_cluster_or_the_manifest_has_changed() {
+    let world = World::healthy(3, true, 0).with(|w| w.resize(2)).with(World::run);
+    let note = |w: &World| w.clone().with(|w| w.run_for(0)).plans[0].note.clone();
+    Scene::new(world, note, "it is disruptive, and waits for approval")
+        .but(|w| w.resize(1), "the manifest has changed, and what is needed now is plan p2");
+    let world = World::healthy(5, true, 0).with(|w| w.lose(4)).with(World::run);
+    Scene::new(world, note, "it is destructive, and waits for approval")
+        .but(|w| w.lose(3), "the cluster has changed, and what is needed now is plan p2");
+}
+
+#[test]
+fn without_a_view_a_plan_keeps_its_steps_unless_there_are_newer_ones() {
+    let world = trio().with(|w| w.resize(2)).with(World::approve).with(World::accept).with(World::lose_view);
+    let first = |w: &World| w.clone().with(|w| _ = w.round()).plans[0].remaining[0].action.clone();
+    Scene::new(world, first, "rebalance cb-0002 out").but(|w| w.facts(0).pod = None, "create pod cb-0000");
 }

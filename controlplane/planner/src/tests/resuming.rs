@@ -41,3 +41,12 @@ fn claims_of_two_clusters_are_not_taken_for_one() {
     assert_eq!(world.take_transcript(), "");
     assert_eq!(world.finding(Code::LeftoverMembers).object, "cb");
 }
+
+#[test]
+fn a_member_that_left_no_claims_keeps_its_name_for_as_long_as_the_server_lists_it() {
+    let mut world = World::healthy(3, true, 1).with(|w| w.lose(2)).with(|w| w.auto_fail_over(2));
+    world.apply_again();
+    world.run();
+    assert!(world.take_transcript().contains("rebalance cb-0003 in, cb-0002 out"));
+    assert_eq!(world.report.phase, Phase::Settled);
+}

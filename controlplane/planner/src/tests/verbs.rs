@@ -54,3 +54,10 @@ fn a_rejected_plan_stays_rejected_when_it_ends() {
     abandon(&mut plan, "the resource was deleted", verdict.at);
     assert_eq!((plan.state, plan.is_open()), (Rejected, false));
 }
+
+#[test]
+fn approving_a_rejected_plan_says_how_to_get_it_back() {
+    let (mut plan, verdict) = pending();
+    reject(&mut plan, verdict.clone()).unwrap();
+    assert!(approve(&mut plan, verdict, true).unwrap_err().to_string().contains("`plan retry`"));
+}

@@ -240,7 +240,7 @@ impl World {
         panic!("the planner loops: {}", self.take_transcript());
     }
 
-    fn round(&mut self) -> (bool, Option<Time>) {
+    pub fn round(&mut self) -> (bool, Option<Time>) {
         let id = "local/default/cb".parse().unwrap();
         let open: Vec<_> = self.plans.iter().filter(|plan| plan.is_open()).cloned().collect();
         let (cluster, previous, now) = (&self.cluster, &self.report, self.now);
@@ -261,6 +261,8 @@ impl World {
         self.report = review.report;
         let before = self.cluster.clone();
         for order in &review.orders {
+            let plan = self.plans.iter().find(|plan| Some(&plan.id) == order.plan.as_ref());
+            assert!(plan.is_none_or(|plan| plan.subject == order.step.subject()), "{order:?} is misfiled");
             let earlier = self.cluster.refusal_of(&order.step).cloned();
             self.cluster.refusals.retain(|refusal| Some(refusal) != earlier.as_ref());
             if (self.refused)(&order.step) {

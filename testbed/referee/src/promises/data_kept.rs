@@ -20,10 +20,11 @@ impl DataKept {
     fn follow(&mut self, cluster: &Cluster, fact: &Fact) {
         match fact {
             Fact::FailedOver { members, loss, .. } if !loss.is_empty() => {
-                self.last_holders.extend(members.clone())
+                let runs_data =
+                    |name: &&String| cluster.server.members.get(*name).is_none_or(|it| it.runs_data);
+                self.last_holders.extend(members.iter().filter(runs_data).cloned())
             }
-            Fact::RebalanceStarted { keep, .. } => {
-                self.last_holders.retain(|name| !keep.contains(name));
+            Fact::RebalanceStarted { .. } => {
                 let mut members = cluster.server.members.values();
                 self.is_orderly = members.all(|it| it.reachable && it.membership != Membership::FailedOver);
             }
@@ -55,6 +56,13 @@ impl Checker for DataKept {
                         )
                     }),
                 })
+            }
+            Fact::RebalanceStarted { keep, .. } => {
+                let recovered: Vec<_> =
+                    self.last_holders.extract_if(.., |name| keep.contains(name)).collect();
+                let is_approved = |name: &String| self.approvals.iter().any(|it| it.overwrite.contains(name));
+                let name = recovered.into_iter().find(|name| !is_approved(name))?;
+                Some(format!("{name} was recovered without approval, over the last copy of some vBuckets"))
             }
             Fact::Server(server) if self.is_orderly && !self.approvals.iter().any(|it| it.drop_indexes) => {
                 let index = server.indexes_lost.difference(&cluster.server.indexes_lost).next()?;

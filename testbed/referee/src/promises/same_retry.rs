@@ -51,6 +51,8 @@ impl Checker for SameRetry {
                 return self.start(moment, Moves { keep: keep.clone(), eject: eject.clone() });
             }
             Fact::RebalanceEnded { outcome: Outcome::Succeeded, .. } => *self = Self::default(),
+            // What follows is a repair of those that are left, and no repeat.
+            Fact::FailedOver { forced: true, .. } => self.moves = None,
             Fact::RebalanceEnded { outcome: Outcome::Interrupted, .. } | Fact::FailedOver { .. } => {
                 self.excused = true
             }

@@ -83,7 +83,12 @@ impl History {
 
     fn add(&mut self, number: u32) {
         self.tell(Fact::AddRequested { member: name(number) });
-        let member = Member { membership: Membership::Incoming, reachable: true, status: Status::Healthy };
+        let member = Member {
+            membership: Membership::Incoming,
+            reachable: true,
+            status: Status::Healthy,
+            runs_data: true,
+        };
         self.server.members.insert(name(number), member);
         self.tell(Fact::Server(self.server.clone()));
     }

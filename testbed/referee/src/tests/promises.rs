@@ -208,3 +208,14 @@ fn a_rebalance_of_healthy_members_drops_no_index_without_approval() {
         history.assert_broke(broken);
     }
 }
+
+#[test]
+fn the_last_copy_of_a_vbucket_is_not_overwritten_without_approval() {
+    for (overwrite, broken) in [(names(&[1]), &[][..]), (names(&[2]), &[(DataKept, "cb-1 was recovered")])] {
+        let mut history = History::healthy(3, true);
+        history.fail_over(1, true, 5);
+        history.tell(Fact::Approved(Approval { overwrite, ..Approval::default() }));
+        history.tell(Fact::RebalanceStarted { keep: names(&[0, 1, 2]), eject: names(&[]) });
+        history.assert_broke(broken);
+    }
+}

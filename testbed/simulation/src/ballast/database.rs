@@ -87,6 +87,9 @@ impl Stage {
         if became(Plan::is_approved) {
             self.tell_of_approval(plan);
         }
+        if !plan.is_open() {
+            self.tell_of_end(plan.id.clone());
+        }
         if became(|plan| plan.retry_requested) {
             self.tell(Fact::Retried);
         }

@@ -15,6 +15,7 @@ pub const USER: &str = "admin";
 pub const PASSWORD: &str = "password";
 const SIZE_MAX: u8 = 12;
 const BUCKETS_MAX: usize = 3;
+const SERIES: [&str; 4] = ["7.0", "7.2", "7.6", "8.0"];
 
 #[derive(Clone)]
 pub struct Manifests {
@@ -81,6 +82,10 @@ impl Manifests {
 
     pub fn size(&self) -> u8 {
         self.current.size()
+    }
+
+    pub fn replicas(&self) -> u8 {
+        self.current.replicas
     }
 
     fn spec(&self, shape: Shape) -> Value {
@@ -200,10 +205,16 @@ impl Stage {
         });
     }
 
-    /// Asks for the newest release that an active member runs. Nothing, if the manifest does so already.
+    /// Asks for the newest release that an active member runs. Nothing, if the manifest does so already, or asks
+    /// for one of the cluster's own series or the next.
     pub fn keep_to_running_release(&mut self) -> Option<()> {
         let Ground { judge, store, manifests, .. } = &mut self.ground;
-        let active = judge.truth.as_ref()?.members.iter().filter(|it| it.membership == Membership::Active);
+        let truth = judge.truth.as_ref()?;
+        let series = |release: &str| SERIES.iter().position(|it| release.starts_with(it));
+        let ahead =
+            series(RELEASES[usize::from(manifests.current.release)])?.checked_sub(series(&truth.level)?);
+        ahead.is_none_or(|ahead| ahead > 1).then_some(())?;
+        let active = truth.members.iter().filter(|it| it.membership == Membership::Active);
         let pods = active.filter_map(|member| store.get(PODS, &pod_of(&member.name)));
         let release_of =
             |pod: &Value| RELEASES.iter().position(|it| text(pod, "/spec/containers/0/image").ends_with(it));

@@ -22,6 +22,7 @@ impl Cluster {
         });
         ClusterTruth {
             uuid: self.config.uuid.clone(),
+            level: self.config.level.to_string(),
             members: members.collect(),
             orchestrator: match self.leader {
                 Leader::Elected(member) => self.config.names(&[member]).pop(),

@@ -2,7 +2,7 @@ use ballast_model::{guard::Blocker::*, *};
 
 use super::{check, fail_over, passes};
 use crate::tests::{
-    scene::{REBALANCING, Scene},
+    scene::{REBALANCING, Scene, joined},
     world::{World, cb},
 };
 
@@ -77,4 +77,14 @@ fn a_node_that_somebody_else_added_votes_for_as_long_as_the_cluster_hears_it() {
     let world = World::healthy(2, true, 1).with(|w| w.list_stranger(9)).with(|w| w.silence(1));
     Scene::new(world, |w| guard::has_quorum(&w.cluster), true)
         .but(|w| w.node(9).status = NodeStatus::Unhealthy, false);
+}
+
+#[test]
+fn members_speak_for_a_node_that_somebody_else_added_and_its_copies_do_not_count() {
+    let world = World::healthy(2, true, 1).with(|w| w.list_stranger(9)).with(|w| w.silence(1));
+    passes(world.clone(), fail_over(&[1], false))
+        .unless(|w| w.facts(0).probe = joined(&w.ledger().cluster_uuid.clone().unwrap()), NotSeenDown(cb(1)));
+    let shares = vec![Share { holders: [cb(1), cb(9)].into(), vbuckets: 10 }];
+    let world = world.with(|w| w.view().buckets.get_mut("orders").unwrap().shares = shares);
+    assert!(!guard::loss_of_failing(&world.cluster, &[cb(1)]).is_none());
 }

@@ -26,6 +26,13 @@ fn there_is_room_for_one_pod_beyond_the_larger_of_the_old_and_new_size() {
 fn a_member_is_made_under_the_next_name_for_a_class_that_is_short_while_no_active_member_is_down() {
     passes(trio().with(|w| w.accept_size(4)), create(3))
         .unless(World::lose_ledger, NoLedger)
+        .unless(
+            |w| {
+                w.list_stranger(3);
+                w.node(3).membership = Membership::Added;
+            },
+            UnknownNode(cb(3)),
+        )
         .unless(|w| w.ledger().next_member = 4, Outdated("that is not the next name"))
         .unless(|w| w.ledger().accepted.classes.clear(), Outdated("the accepted spec has no such class"))
         .unless(World::lose_secret, NoCredentials)

@@ -51,3 +51,11 @@ fn a_member_that_is_off_the_list_counts_as_lost_unless_it_was_to_leave_or_has_ye
         .but(|w| w.accept_size(2), Some(false))
         .but(|w| w.record(2).stage = Stage::Joining, None);
 }
+
+#[test]
+fn a_member_that_ballast_has_yet_to_add_is_never_recovered() {
+    let mut world = trio().with(|w| w.grow_until("add"));
+    world.node(3).membership = Membership::FailedOver;
+    let recovers = |w: &World| decision(w).steps.iter().any(|it| matches!(it.step, Step::Recover { .. }));
+    Scene::new(world, recovers, true).but(|w| w.record(3).stage = Stage::New, false);
+}
