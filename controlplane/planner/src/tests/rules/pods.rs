@@ -1,7 +1,10 @@
 use ballast_model::*;
 
-use super::proposes;
-use crate::tests::{scene::trio, world::World};
+use super::{decision, listed, proposes};
+use crate::tests::{
+    scene::{Scene, trio},
+    world::World,
+};
 
 #[test]
 fn an_ended_pod_is_deleted_once_and_then_recreated() {
@@ -26,4 +29,17 @@ fn a_gate_is_opened_for_a_settled_active_and_healthy_member_that_stays() {
         .but(|w| w.record(1).stage = Stage::Filling, "rebalance cb-0001 in")
         .but(|w| w.auto_fail_over(1), "set delta recovery for cb-0001")
         .but(|w| w.node(1).status = NodeStatus::Warmup, "");
+}
+
+#[test]
+fn a_new_pod_is_a_repair_unless_its_member_has_yet_to_join() {
+    let told = |w: &World| {
+        let proposal = decision(w).steps.remove(0);
+        format!("{}: {}", listed(proposal.effects.iter()), proposal.reason)
+    };
+    let world = trio().with(|w| w.grow_until("create member")).with(|w| w.delete_pod(3));
+    Scene::new(world, told, "bring class all to 4 members: it has no pod").but(
+        |w| w.record(3).stage = Stage::Joining,
+        "repair cb-0003: its pod is gone and its volumes are intact",
+    );
 }

@@ -14,6 +14,13 @@ fn an_unbalanced_cluster_is_rebalanced_once_that_has_lasted_and_every_member_is_
         .but(|w| w.silence(1), "")
         .but(
             |w| {
+                w.silence(1);
+                w.node(1).membership = Membership::FailedOver;
+            },
+            "",
+        )
+        .but(
+            |w| {
                 w.accept_size(4);
                 w.lose_secret();
             },
