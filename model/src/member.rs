@@ -95,7 +95,9 @@ impl Observation {
             Stage::Settled | Stage::Retired => true,
         };
         let mut holders = self.members().filter(|member| member.runs(Service::Data) && may_hold_data(member));
-        self.is_initialised() && holders.all(|member| matches!(member.life, Life::Lost | Life::Blank))
+        self.is_initialised()
+            && holders
+                .all(|member| matches!(member.life, Life::Lost | Life::Blank) || member.is_untraceable())
     }
 
     fn assemble<'a>(&'a self, ledger: &Ledger, name: &'a MemberName, record: &'a MemberRecord) -> Member<'a> {
@@ -166,6 +168,14 @@ impl Member<'_> {
     /// Whether, in its own view, `other` is unhealthy.
     pub fn sees_down(&self, other: &MemberName) -> bool {
         matches!(&self.facts.probe, Probe::Joined { sees_down, .. } if sees_down.contains(other))
+    }
+
+    /// Nothing is left of it, and no host or view can ever tell that its process has ended.
+    fn is_untraceable(&self) -> bool {
+        self.facts.pod.is_none()
+            && !self.has_usable_claims()
+            && self.record.host.is_none()
+            && self.node.is_none()
     }
 
     fn judge(&self, ledger: &Ledger) -> Life {

@@ -156,7 +156,8 @@ fn values(spec: BucketSpec, name: &str, version: Option<Version>, problems: &mut
     let digit = |flag: bool| u8::from(flag).to_string();
     let backend =
         spec.storage_backend.or_else(|| is_before(version, MAGMA_BY_DEFAULT).then(|| "couchstore".into()));
-    let has_views = spec.enable_index_replica || backend.as_deref() == Some("couchstore");
+    // The cluster may still run a release that makes couchstore buckets, and turns view replicas on unless told.
+    let has_views = backend.as_deref() != Some("magma");
     let ttl_s = spec.max_ttl.map(|ttl| problems.seconds(ttl, 0..=i32::MAX.into(), &at("maxTTL")));
     let fields = [
         ("kind", Some("couchbase".into())),

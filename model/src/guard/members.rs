@@ -1,7 +1,9 @@
 //! Guards of the steps that make, join and remove members.
 
 use super::{Blocker, Checked, Scene, has_quorum, require, still};
-use crate::{Attempts, Definition, Life, Member, MemberName, Membership, Observation, Probe, Service, Stage};
+use crate::{
+    Activity, Attempts, Definition, Life, Member, MemberName, Membership, Observation, Probe, Service, Stage,
+};
 
 /// How many more members may be made: the larger of the old and new size, plus one, less those that there are.
 pub fn room(cluster: &Observation) -> usize {
@@ -178,8 +180,9 @@ impl Scene<'_> {
         if member.record.stage == Stage::New || !self.cluster.is_initialised() {
             return Ok(());
         }
-        self.view()?;
-        require(self.ledger()?.rebalance.is_none(), || Blocker::ServerBusy)?;
+        // Anybody's rebalance can be about to give it data.
+        let rebalancing = matches!(self.view()?.activity, Activity::Rebalancing { .. });
+        require(!rebalancing && self.ledger()?.rebalance.is_none(), || Blocker::ServerBusy)?;
         require(has_quorum(self.cluster), || Blocker::NoQuorum)?;
         still(!member.is_active(), "the member is active")?;
         still(member.node.is_some() || !member.is_up(), "the member says that it is in the cluster")

@@ -206,11 +206,12 @@ impl Recorder<'_> {
                         self.charge(member, SetbackKind::RebalanceFailed, reason);
                     }
                 }
-                // It may have ejected before it failed, and then what is left to repeat moves no member.
-                let is_listed = |name| self.seen.view().is_some_and(|view| view.nodes.contains_key(name));
-                if moves.incoming.is_empty() && !moves.outgoing.iter().any(is_listed) {
-                    self.ledger.balancing.charge(SetbackKind::RebalanceFailed, reason, now, pace);
+                // It may have ejected before it failed, and then what is left to repeat moves no member. That
+                // gets the pause, and not the failures of all the attempts before.
+                if !moves.is_empty() {
+                    self.ledger.balancing = Attempts::default();
                 }
+                self.ledger.balancing.charge(SetbackKind::RebalanceFailed, reason, now, pace);
                 self.ledger.retry = repeatable.then_some(moves);
             }
         }

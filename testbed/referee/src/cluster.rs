@@ -38,6 +38,8 @@ pub struct Cluster {
     pub hindered: bool,
     /// When the operator was last hindered.
     pub hindered_at: Option<Millis>,
+    /// When the rebalance that has yet to start was asked for. The server can sit on that for many seconds.
+    pub rebalance_requested_at: Option<Millis>,
     rebalance_unfinished: bool,
     counts: Tally,
 }
@@ -103,6 +105,8 @@ impl Cluster {
             Fact::RebalanceEnded { outcome, .. } => {
                 self.rebalance_unfinished = *outcome != Outcome::Succeeded
             }
+            Fact::RebalanceRequested { .. } => self.rebalance_requested_at = Some(now),
+            Fact::RebalanceStarted { .. } => self.rebalance_requested_at = None,
             Fact::Faulty(faulty) => self.faulty = *faulty,
             Fact::Hindered(hindered) => (self.hindered, self.hindered_at) = (*hindered, Some(now)),
             Fact::Stalled => self.hindered_at = Some(now),
@@ -207,6 +211,11 @@ impl Cluster {
 
     pub fn trouble(&self, name: &str) -> Trouble {
         self.troubles.get(name).copied().unwrap_or_default()
+    }
+
+    /// A founder that dies alone, before there is any data, leaves no cluster to fail it over.
+    pub fn is_stillborn(&self) -> bool {
+        !self.formed && self.server.members.len() == 1 && self.server.members.values().all(|it| !it.reachable)
     }
 
     /// The active members that have been shown to be down for long enough to be noticed, and for how long.

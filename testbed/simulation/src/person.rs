@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use ballast_controlplane::fleet::Verb;
 use ballast_model::{Attempts, Code, Finding, Phase, Plan, PlanState, Report, Severity, Verdict};
-use ballast_simulator::{MemberTruth, Membership, Millis};
+use ballast_simulator::{BucketTruth, MemberTruth, Membership, Millis};
 use ballast_witness::pod_of;
 
 use crate::{
@@ -143,7 +143,7 @@ impl Stage {
                 self.faults_explain(finding).then_some(())?;
                 self.retry(|plan| plan.state == PlanState::Blocked)
             }
-            Code::UnknownNode => self.remove_guest(),
+            Code::UnknownNode => self.remove_stranger(&finding.object),
             Code::ChangeRefused => self.keep_to_running_release(),
             Code::ClaimDoomed => {
                 self.ground.store.all(CLAIMS).find(|claim| is_terminating(claim))?;
@@ -182,7 +182,7 @@ impl Stage {
             == 1
     }
 
-    /// Nothing, unless every active data member is gone for good.
+    /// Nothing, unless every active data member, or every server of a bucket, is gone for good.
     fn give_up_cluster(&mut self) -> Option<()> {
         let Ground { judge, store, hosts, .. } = &self.ground;
         let members = judge.truth.iter().flat_map(|truth| &truth.members);
@@ -196,7 +196,12 @@ impl Stage {
             member.node.is_none()
                 && (runs_empty || store.get(CLAIMS, &format!("{name}-default-00")).is_none())
         };
-        holders.all(is_gone).then_some(())?;
+        let truth = judge.truth.as_ref();
+        let is_stranded = |bucket: &BucketTruth| {
+            let members = truth.iter().flat_map(|truth| &truth.members);
+            !bucket.servers.is_empty() && members.filter(|it| bucket.servers.contains(&it.name)).all(is_gone)
+        };
+        (holders.all(is_gone) || truth?.buckets.iter().any(is_stranded)).then_some(())?;
         let pods: Vec<_> = store.all(PODS).map(|pod| name_of(pod).to_owned()).collect();
         self.delete_claims(|_, _| true);
         pods.iter()

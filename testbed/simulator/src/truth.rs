@@ -86,6 +86,8 @@ pub struct MemberTruth {
 pub struct BucketTruth {
     pub name: String,
     pub replicas: u8,
+    /// The nodes that serve it.
+    pub servers: Vec<String>,
     pub vbuckets: u32,
     /// How many vBuckets have lost their last copy since the bucket was created. Never falls.
     pub vbuckets_lost: u32,

@@ -2,14 +2,17 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use ballast_model::{Activity, MemberName, Membership, Moves, RebalanceCounters, Version};
+use ballast_model::{Activity, MemberName, Membership, Moves, NodeStatus, RebalanceCounters, Version};
 use serde::Deserialize;
 
 use super::{
     Failure,
     actor::{Actor, TO_SHOW, WRITE},
 };
-use crate::watch::reading::{Reading, number_after};
+use crate::{
+    watch::reading::{Reading, number_after},
+    wire::pool::Listed,
+};
 
 /// From this level on, a rebalance that starts is answered with its id.
 const IDS_SINCE: Version = Version::new(7, 6, 0);
@@ -41,6 +44,12 @@ fn check_startable(reading: &Reading, moves: &Moves) -> Result<(), Failure> {
         return Err(Failure::transient("the server is busy with a rebalance or a failover, or does not say"));
     }
     let mut nodes = reading.pool.nodes.iter();
+    // It may have died since the guard was checked, and the server would start all the same.
+    let is_unwell =
+        |node: &Listed| node.membership != Membership::FailedOver && node.status != NodeStatus::Healthy;
+    if let Some((name, _)) = nodes.clone().find(|(_, node)| is_unwell(node)) {
+        return Err(Failure::transient(format!("{name} is no longer healthy")));
+    }
     match nodes
         .find(|(name, node)| node.membership == Membership::FailedOver && !moves.outgoing.contains(name))
     {

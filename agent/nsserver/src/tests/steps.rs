@@ -401,3 +401,15 @@ async fn a_bucket_is_created_once_and_an_edit_that_never_shows_is_rejected() {
     ];
     assert_eq!(server.posts(), expected);
 }
+
+#[tokio::test]
+async fn no_rebalance_is_asked_for_once_a_node_has_stopped_being_healthy() {
+    for status in ["unhealthy", "warmup"] {
+        let server = Scripted::start().await;
+        server.edit(|script| script.cluster.nodes.extend([(1, ("active", status))]));
+        let failure =
+            failure_of(&server.watch(targets(3)), Step::Rebalance { moves: rebalance_out(2) }).await;
+        assert_eq!(failure, (RefusalKind::Transient, "cb-example-0001 is no longer healthy".into()));
+        assert!(server.posts().is_empty());
+    }
+}

@@ -2,7 +2,8 @@
 
 use ballast_model::{
     Activity, BucketMap, Claim, ClaimState, ConfigObject, Departure, MemberName, Membership, Moves, Node,
-    NodeStatus, Observation, Pod, PodPhase, Probe, RebalanceEnd, Server, ServerView, Step, Time, Values,
+    NodeStatus, Observation, Pod, PodPhase, Probe, RebalanceEnd, Server, ServerView, Stage, Step, Time,
+    Values,
 };
 
 pub(crate) fn expect(cluster: &mut Observation, step: &Step, now: Time) {
@@ -85,6 +86,7 @@ pub(super) fn start(cluster: &mut Observation, name: &MemberName, now: Time) {
     let is_founder = cluster.ledger().is_some_and(|ledger| ledger.founder.as_ref() == Some(name));
     let has_joined = member.node.is_some()
         || !member.is_newcomer()
+        || (member.record.stage == Stage::Filling && cluster.view().is_none())
         || (is_founder && matches!(member.facts.probe, Probe::Joined { .. }));
     let claims = member.record.definition.claims as usize;
     let facts = cluster.facts.entry(name.clone()).or_default();

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ballast_model::{
     Activity, Code, ConfigObject, Effect, Life, Member, MemberName, NodeStatus, Observation, Pace,
-    RecoveryPolicy, ServerView, Service, Step, Time,
+    RecoveryPolicy, RefusalKind, ServerView, Service, Step, Time,
     config::{BUCKET_REPLICAS, FAILOVER_TIMEOUT_S, number},
     guard, text,
 };
@@ -62,7 +62,23 @@ pub fn fail_over_dead_members(draft: &mut Draft, facts: &Facts) {
             });
     let reason = reason(&due);
     let effect = Effect::FailOver { members: members.clone(), forced, loss: loss.clone(), by_policy };
-    draft.act(Proposal::new(Step::FailOver { members, forced, loss }, reason).with([effect]));
+    let step = Step::FailOver { members, forced, loss };
+    report_stranded_bucket(draft, &step);
+    draft.act(Proposal::new(step, reason).with([effect]));
+}
+
+/// From 7.6 the server keeps a bucket's last node, even when that is dead and other data nodes are active.
+fn report_stranded_bucket(draft: &mut Draft, step: &Step) {
+    let (Step::FailOver { members, loss, .. }, Some(refusal)) = (step, draft.cluster.refusal_of(step)) else {
+        return;
+    };
+    let stranded = loss.0.iter().find(|(_, of)| of.lost == of.total && refusal.kind == RefusalKind::Rejected);
+    let Some((bucket, _)) = stranded else { return };
+    let evidence =
+        format!("all of bucket {bucket} is on {}, which the server will not fail over", text::list(members));
+    let remedy = "Bring one of them back. If none can return, delete the bucket in the server's console, or delete the \
+                  pods and claims of all members, and Ballast will offer to start again empty.";
+    draft.find(Code::MemberDown, &draft.cluster.name, evidence, remedy);
 }
 
 fn reason(due: &[&Member]) -> String {

@@ -129,3 +129,46 @@ fn a_shrink_that_has_used_up_its_budget_does_not_bar_the_rebalance_after_it_is_d
     world.run();
     assert_eq!(world.report.phase, Phase::Settled, "{:#?}", world.report);
 }
+
+#[test]
+fn a_cluster_of_which_nothing_is_left_to_ask_after_can_start_again() {
+    let mut world = World::healthy(1, true, 0).with(|w| w.lose(0)).with(World::lose_view);
+    (world.facts(0).departure, world.record(0).host) = (None, None);
+    Scene::new(world.clone(), |w| w.cluster.has_lost_all_data(), true)
+        .but(|w| w.record(0).host = Some("host".into()), false)
+        .but(|w| w.facts(0).claims = trio().facts(0).claims.clone(), false)
+        .but(|w| w.facts(0).pod = trio().facts(0).pod.clone(), false)
+        .but(|w| w.cluster.server = trio().cluster.server, false);
+}
+
+#[test]
+fn starting_again_is_not_offered_while_a_silent_newcomer_may_hold_data() {
+    let mut world = World::healthy(1, false, 1).with(|w| w.grow_until("add"));
+    world.record(1).stage = Stage::Filling;
+    world.silence(1);
+    world.lose(0);
+    world.lose_view();
+    world.run_for(0);
+    let effects: Vec<_> = world.plans.iter().flat_map(|plan| &plan.effects).collect();
+    assert!(!effects.iter().any(|effect| matches!(effect, Effect::StartAgain { .. })), "{effects:?}");
+}
+
+#[test]
+fn a_newcomer_is_not_discarded_while_somebody_else_rebalances_it_in() {
+    let world = trio().with(|w| w.grow_until("add")).with(|w| w.accept_size(3));
+    let retire = Step::Retire { member: cb(3), lost: false };
+    Scene::new(world, move |w| check(w, &retire).is_ok(), true)
+        .but(|w| w.view().activity = super::scene::REBALANCING, false);
+}
+
+#[test]
+fn a_refused_failover_of_all_of_a_bucket_says_how_to_go_on() {
+    let mut world = World::healthy(3, false, 0).with(|w| w.lose(2));
+    world.refused = |step| matches!(step, Step::FailOver { .. });
+    let advises = |w: &World| {
+        let world = w.clone().with(World::approve).with(|w| w.run_for(1));
+        world.report.findings.iter().any(|finding| finding.remedy.contains("delete the bucket"))
+    };
+    Scene::new(world, advises, false)
+        .but(|w| _ = w.view().buckets.get_mut("orders").unwrap().shares.drain(..2), true);
+}

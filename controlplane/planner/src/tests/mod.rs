@@ -7,6 +7,7 @@ mod config;
 mod diagnosis;
 mod guards;
 mod histories;
+mod ledger;
 mod members;
 mod plans;
 mod quirks;

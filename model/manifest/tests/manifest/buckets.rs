@@ -60,7 +60,7 @@ fn what_the_server_chooses_or_would_refuse_is_left_out() {
     assert_eq!(optional("7.0.5", "null"), ["replicaIndex"]);
     assert_eq!(optional("7.6.8", "null"), ["storageBackend", "replicaIndex", "rank"]);
     assert_eq!(optional("7.2.0", "{storageBackend: magma, memoryQuota: 1Gi}"), ["storageBackend"]);
-    assert_eq!(optional("8.0.0", "null"), ["rank"]);
+    assert_eq!(optional("8.0.0", "null"), ["replicaIndex", "rank"]);
 }
 
 #[test]

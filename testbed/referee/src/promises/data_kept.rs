@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::{Checker, Moment, list};
-use crate::{Actor, Approval, Fact, Membership, cluster::Cluster};
+use crate::{Actor, Approval, Fact, Membership, Outcome, cluster::Cluster};
 
 #[derive(Clone, Default)]
 pub struct DataKept {
@@ -14,10 +14,14 @@ pub struct DataKept {
     last_holders: BTreeSet<String>,
     /// Whether the operator's rebalance is running, and has had every member to move indexes from.
     is_orderly: bool,
+    /// Whether members have been forced out since the last success. Their indexes go with the next rebalance.
+    has_forced: bool,
 }
 
 impl DataKept {
     fn follow(&mut self, cluster: &Cluster, fact: &Fact) {
+        self.has_forced |= matches!(fact, Fact::FailedOver { forced: true, .. });
+        self.has_forced &= !matches!(fact, Fact::RebalanceEnded { outcome: Outcome::Succeeded, .. });
         match fact {
             Fact::FailedOver { members, loss, .. } if !loss.is_empty() => {
                 let runs_data =
@@ -26,7 +30,8 @@ impl DataKept {
             }
             Fact::RebalanceStarted { .. } => {
                 let mut members = cluster.server.members.values();
-                self.is_orderly = members.all(|it| it.reachable && it.membership != Membership::FailedOver);
+                self.is_orderly = !self.has_forced
+                    && members.all(|it| it.reachable && it.membership != Membership::FailedOver);
             }
             Fact::RebalanceEnded { .. } | Fact::Meddled => self.is_orderly = false,
             _ => {}
@@ -37,7 +42,7 @@ impl DataKept {
 impl Checker for DataKept {
     fn check(&mut self, Moment { cluster, .. }: Moment, fact: &Fact) -> Option<String> {
         self.follow(cluster, fact);
-        let is_listed = |name: &String| cluster.server.members.contains_key(name);
+        let is_listed = |name: &String| cluster.server.members.contains_key(name) && !cluster.is_stillborn();
         match fact {
             Fact::Approved(approval) => {
                 self.approvals.push(approval.clone());

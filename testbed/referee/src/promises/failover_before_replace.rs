@@ -13,6 +13,6 @@ pub fn check(Moment { now, cluster, .. }: Moment, fact: &Fact) -> Option<String>
         }
         format!("pod {} was created", pod.name)
     };
-    let (down, length) = cluster.known_down(now).next()?;
+    let (down, length) = cluster.known_down(now).find(|_| !cluster.is_stillborn())?;
     Some(format!("{deed} when {down} had been down for {} and was not failed over", seconds(length)))
 }

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Checker, Moment, list, seconds};
-use crate::{Channel, Fact, Millis, Outcome};
+use crate::{Channel, Fact, Millis, Outcome, cluster::NOTICE};
 
 const SETBACKS_MAX: usize = 8;
 const NEWCOMERS_PER_PLACE_MAX: usize = 2;
@@ -43,7 +43,11 @@ impl Checker for SameRetry {
     fn check(&mut self, moment: Moment, fact: &Fact) -> Option<String> {
         let cluster = moment.cluster;
         self.excused |= cluster.changes_wishes(fact);
-        if *fact == Fact::Retried || cluster.is_edit(fact) || cluster.is_return(fact) {
+        // An edit that waits takes effect when it is approved.
+        if matches!(fact, Fact::Retried | Fact::Approved(_))
+            || cluster.is_edit(fact)
+            || cluster.is_return(fact)
+        {
             self.budget = Budget::default();
         }
         match fact {
@@ -75,7 +79,9 @@ impl Checker for SameRetry {
 
 impl SameRetry {
     fn start(&mut self, moment: Moment, new: Moves) -> Option<String> {
-        let excused = std::mem::take(&mut self.excused);
+        // One that removes nobody was already on its way when the wish changed, so the next is the first to serve it.
+        let predates_wish = new.eject.is_empty() && moment.now < moment.cluster.wishes_changed_at + NOTICE;
+        let excused = std::mem::replace(&mut self.excused, predates_wish);
         let mut old = self.moves.replace(new)?;
         let new = self.moves.as_ref()?;
         // A rebalance can fail after it has ejected.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ballast_referee::Fact;
 use ballast_simulator::{
-    Credentials, MemberTruth, Membership, NodeConfig, Reply, Request, RequestId, Version,
+    Credentials, MemberTruth, Membership, NodeConfig, NodeId, Reply, Request, RequestId, Version,
 };
 use ballast_witness::pod_of;
 
@@ -13,7 +13,7 @@ use super::{
     edits::{PASSWORD, USER},
 };
 use crate::{
-    kubernetes::name_of,
+    kubernetes::{CLAIMS, PODS, name_of},
     script::{Event, RELEASES, Who},
     stage::Stage,
 };
@@ -46,11 +46,9 @@ impl Console {
             self.rebalancing = self.calling;
         }
         match fact {
-            Fact::FailedOver { members, forced: false, loss, .. }
-                if members.is_subset(&self.failing_over) =>
-            {
+            Fact::FailedOver { members, forced, loss, .. } if members.is_subset(&self.failing_over) => {
                 self.failing_over.retain(|name| !members.contains(name));
-                Fact::FailedOver { members, by_server: true, forced: false, loss }
+                Fact::FailedOver { members, by_server: true, forced, loss }
             }
             Fact::RebalanceEnded { .. } if self.rebalancing => Fact::Meddled,
             Fact::RebalanceEnded { .. } => fact,
@@ -80,14 +78,19 @@ impl Stage {
         }
     }
 
-    /// Takes the next step in removing the node that somebody added. Nothing, if there is no such node.
-    pub fn remove_guest(&mut self) -> Option<()> {
-        let members = &self.ground.judge.truth.as_ref()?.members;
-        let guest = members.iter().find(|member| member.name == GUEST_HOST)?.clone();
+    /// Takes the next step in removing a node that has neither a pod nor a claim. Nothing, if it is no such node.
+    pub fn remove_stranger(&mut self, name: &str) -> Option<()> {
+        let (truth, store) = (self.ground.judge.truth.as_ref()?, &self.ground.store);
+        let members = &truth.members;
+        let has_objects =
+            store.get(PODS, name).or(store.get(CLAIMS, &format!("{name}-default-00"))).is_some();
+        let guest =
+            members.iter().find(|it| !has_objects && (it.name == name || pod_of(&it.name) == name))?.clone();
         let all_answer =
             members.iter().all(|member| member.reachable || member.membership == Membership::InactiveFailed);
         match guest.membership {
             Membership::Active if all_answer => self.rebalance_by_hand(Some(&guest)),
+            Membership::Active if !truth.has_quorum && !guest.reachable => self.force_out_by_hand(),
             Membership::Active => self.fail_over_by_hand(&guest, false),
             _ => self.click("ejectNode", &[("otpNode", &otp_node(&guest))]).map(drop),
         };
@@ -113,6 +116,18 @@ impl Stage {
         self.click(action, &[("otpNode", &otp_node(member))]).map(drop)
     }
 
+    fn force_out_by_hand(&mut self) -> Option<()> {
+        let members = &self.ground.judge.truth.as_ref()?.members;
+        let node = members.iter().find(|it| it.reachable && it.membership == Membership::Active)?.node?;
+        let dead = || members.iter().filter(|member| !member.reachable);
+        let names: Vec<_> = dead().map(otp_node).collect();
+        self.calls.console.failing_over.extend(dead().map(|member| pod_of(&member.name)));
+        let form: Vec<_> =
+            names.iter().map(|name| ("otpNode", name.as_str())).chain([("allowUnsafe", "true")]).collect();
+        self.click_at(node, "failOver", &form);
+        Some(())
+    }
+
     fn add_guest(&mut self) -> Option<()> {
         self.ground.judge.truth.as_ref().filter(|_| !self.calls.console.has_guest)?;
         self.calls.console.has_guest = true;
@@ -136,7 +151,10 @@ impl Stage {
         let truth = self.ground.judge.truth.as_ref().filter(|truth| truth.has_quorum)?;
         let leader =
             truth.members.iter().find(|it| Some(&it.name) == truth.orchestrator.as_ref() && it.reachable)?;
-        let node = leader.node?;
+        Some(self.click_at(leader.node?, action, form))
+    }
+
+    fn click_at(&mut self, node: NodeId, action: &str, form: &[(&str, &str)]) -> RequestId {
         let request = Request {
             method: "POST".into(),
             target: format!("/controller/{action}"),
@@ -151,6 +169,6 @@ impl Stage {
         }
         self.follow_servers();
         self.calls.console.calling = false;
-        Some(id)
+        id
     }
 }

@@ -47,6 +47,7 @@ fn bucket_truth(config: &Config, bucket: &Bucket) -> BucketTruth {
     BucketTruth {
         name: bucket.name.clone(),
         replicas: bucket.settings.replicas,
+        servers: config.names(&bucket.servers),
         vbuckets: if mapped { bucket.settings.vbuckets.into() } else { 0 },
         vbuckets_lost: bucket.vbuckets_lost,
         indexes: bucket.indexes.iter().map(index).collect(),
