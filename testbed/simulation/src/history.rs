@@ -54,7 +54,7 @@ fn begin(script: &Script, narrated: bool) -> Outcome {
     if script.setting.from_scratch {
         return perform(script, bare_ground(script.shape, script.seed), narrated);
     }
-    match &*founded(script.shape).wait() {
+    match founded(script.shape).wait() {
         Ok(ground) => perform(script, ground.clone(), narrated),
         Err(founding) => begin(founding, narrated),
     }
