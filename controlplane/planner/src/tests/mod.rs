@@ -14,6 +14,7 @@ mod quirks;
 mod refusals;
 mod repairs;
 mod resuming;
+mod roster;
 mod rules;
 mod scene;
 mod verbs;

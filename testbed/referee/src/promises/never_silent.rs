@@ -29,7 +29,8 @@ impl Checker for NeverSilent {
             return None;
         }
         let Some(shortfall) = cluster.shortfall() else {
-            if cluster.troubles.values().all(|trouble| trouble.unreachable.is_none()) {
+            // What has been said of a standing finding still explains an edit that it holds up.
+            if !cluster.needs_person() && cluster.troubles.values().all(|it| it.unreachable.is_none()) {
                 self.calm_at = now;
             }
             self.short_since = None;

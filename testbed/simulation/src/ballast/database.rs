@@ -90,7 +90,8 @@ impl Stage {
         if !plan.is_open() {
             self.tell_of_end(plan.id.clone());
         }
-        if became(|plan| plan.retry_requested) {
+        // A retry can take effect well after it was asked for.
+        if old.as_ref().is_some_and(|old| old.retry_requested) != plan.retry_requested {
             self.tell(Fact::Retried);
         }
         if became(|plan| plan.state == PlanState::Pending) {

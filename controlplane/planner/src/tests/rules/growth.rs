@@ -80,3 +80,20 @@ fn a_change_that_no_order_of_moves_can_make_is_refused_once_nothing_else_moves()
         .but(|w| w.retire(1), "")
         .but(|w| _ = w.record(0).definition.services.remove(&Service::Index), "");
 }
+
+#[test]
+fn a_newcomer_replaces_a_member_that_is_outdated_and_repairs_one_that_is_retired() {
+    let world =
+        trio().with(|w| w.set_sidecar(true)).with(World::approve).with(|w| w.run_until("create member"));
+    let asks = |w: &World| {
+        let add = decision(w).steps.into_iter().find(|it| matches!(it.step, Step::AddNode { .. }));
+        add.unwrap().effects.iter().any(Effect::needs_approval)
+    };
+    Scene::new(world, asks, true).but(
+        |w| {
+            w.auto_fail_over(0);
+            w.retire(0);
+        },
+        false,
+    );
+}
