@@ -5,6 +5,7 @@ mod cleanup;
 mod failover;
 mod founding;
 mod growth;
+mod intake;
 mod pods;
 mod rebalance;
 
