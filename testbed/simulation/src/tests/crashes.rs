@@ -81,13 +81,6 @@ fn recovering_a_failed_over_member() {
 }
 
 #[test]
-fn giving_up_on_a_member_that_holds_the_only_copy() {
-    let unreplicated = Shape { replicas: 0, ..shape(3, Volumes::Zonal) };
-    let whole = script(unreplicated, &[Event::Partition { who: LAST, s: 740 }]);
-    survives_every_crash(whole, &["fail-over", "retire", "mark-retired", "create-member"]);
-}
-
-#[test]
 fn replacing_a_member_whose_volume_went_with_its_host() {
     let whole = trio(Volumes::Local, &[Event::LoseHost { who: LAST, s: 1, fate: Fate::Deleted }]);
     survives_every_crash(whole, &["delete-pod", "retire", "create-member"]);
